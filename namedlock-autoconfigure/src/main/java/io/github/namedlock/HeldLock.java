@@ -1,0 +1,28 @@
+package io.github.namedlock;
+
+/** A lock that belongs to the thread that took it, until it is closed. */
+public interface HeldLock extends AutoCloseable {
+
+  /** The name as the server knows it. Several names are joined with commas. */
+  String name();
+
+  /** Whether the lock is still held, as far as this node knows. Asks nothing of the server. */
+  boolean isHeld();
+
+  /**
+   * Checks {@link #isHeld()}.
+   *
+   * @throws NamedLockLostException if the lock was lost
+   * @throws IllegalStateException if it was closed
+   */
+  void assertHeld();
+
+  /**
+   * Releases the lock: now, or inside a transaction when that completes. A second call does
+   * nothing.
+   *
+   * @throws NamedLockLostException if the lock was lost before this call
+   */
+  @Override
+  void close();
+}

@@ -1,0 +1,19 @@
+package io.github.namedlock;
+
+/** What became of one due run of a locked {@code @Scheduled} job, on this node. */
+public enum RunOutcome {
+  /** The method ran here and returned. */
+  RAN,
+  /** The method threw. */
+  FAILED,
+  /** Another node took the run. */
+  ELSEWHERE,
+  /** An earlier run had not ended. */
+  STILL_RUNNING,
+  /** This node took the run, but something else had its lock until the timeout. */
+  BUSY,
+  /** The server could not be reached for as long as the run could wait. */
+  UNAVAILABLE,
+  /** The lock was lost while the method ran. */
+  LOST
+}

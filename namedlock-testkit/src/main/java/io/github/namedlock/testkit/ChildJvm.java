@@ -1,0 +1,75 @@
+package io.github.namedlock.testkit;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Consumer;
+
+/** Another JVM, which can be killed or frozen. It never outlives this one. */
+public final class ChildJvm implements AutoCloseable {
+  private final Process process;
+  private final Thread exitHook;
+
+  /**
+   * Starts {@code java} with flags for a quick start and then these arguments.
+   *
+   * @param output hears each line that it prints, on a thread of its own
+   */
+  public ChildJvm(List<String> arguments, Consumer<String> output) {
+    List<String> all =
+        new ArrayList<>(List.of("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xmx256m"));
+    all.addAll(arguments);
+    try {
+      process =
+          Programs.command(Path.of(System.getProperty("java.home"), "bin", "java"), all).start();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    exitHook = new Thread(process::destroyForcibly);
+    Runtime.getRuntime().addShutdownHook(exitHook);
+    Thread reader = new Thread(() -> read(output), "child-output");
+    reader.setDaemon(true);
+    reader.start();
+  }
+
+  private void read(Consumer<String> output) {
+    try (BufferedReader lines = process.inputReader(UTF_8)) {
+      for (String line; (line = lines.readLine()) != null; ) {
+        output.accept(line);
+      }
+    } catch (IOException killed) {
+      // Killing the process closes its streams.
+    }
+  }
+
+  /** Writes a line to its standard input. */
+  public void send(String line) {
+    try {
+      process.getOutputStream().write((line + "\n").getBytes(UTF_8));
+      process.getOutputStream().flush();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  /** Sends it a signal, such as {@code STOP}, {@code CONT} or {@code TERM}. */
+  public void signal(String signal) {
+    Programs.signal(process, signal);
+  }
+
+  public boolean isAlive() {
+    return process.isAlive();
+  }
+
+  /** Ends it with SIGKILL, and waits until it has gone. */
+  @Override
+  public void close() {
+    process.destroyForcibly().onExit().join();
+    Runtime.getRuntime().removeShutdownHook(exitHook);
+  }
+}
