@@ -20,20 +20,22 @@
     <module>namedlock-autoconfigure</module>
     <module>namedlock-starter</module>
     <module>namedlock-testkit</module>
+    <module>namedlock-tests</module>
   </modules>
 
   <properties>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <maven.compiler.release>17</maven.compiler.release>
     <maven.compiler.parameters>true</maven.compiler.parameters>
+    <maven.compiler.failOnWarning>true</maven.compiler.failOnWarning>
     <!-- The published jar is compiled against the oldest Boot it serves. -->
     <boot3.version>3.5.16</boot3.version>
     <boot4.version>4.2.0</boot4.version>
     <jspecify.version>1.0.1</jspecify.version>
     <testcontainers.version>2.0.5</testcontainers.version>
     <shedlock.version>7.12.0</shedlock.version>
-    <!-- Futures here carry their result to a callback, so ignoring the returned one is the norm. -->
-    <errorprone>-Xplugin:ErrorProne -XepDisableWarningsInGeneratedCode -XepExcludedPaths:.*/generated-sources/.* -Xep:FutureReturnValueIgnored:OFF -XepOpt:NullAway:OnlyNullMarked=true</errorprone>
+    <!-- Futures here hand their result to a callback, and thread-locals belong to one context. -->
+    <errorprone>-Xplugin:ErrorProne -XepDisableWarningsInGeneratedCode -XepExcludedPaths:.*/generated-sources/.* -Xep:FutureReturnValueIgnored:OFF -Xep:ThreadLocalUsage:OFF -XepOpt:NullAway:OnlyNullMarked=true</errorprone>
     <nullaway>-Xep:NullAway:ERROR -Xep:RequireExplicitNullMarking:ERROR</nullaway>
   </properties>
 
@@ -90,7 +92,6 @@
         <configuration>
           <showWarnings>true</showWarnings>
           <compilerArgs>
-            <arg>-Werror</arg>
             <arg>-XDcompilePolicy=simple</arg>
             <arg>--should-stop=ifError=FLOW</arg>
           </compilerArgs>

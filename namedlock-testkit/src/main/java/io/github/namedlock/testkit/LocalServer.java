@@ -1,6 +1,5 @@
 package io.github.namedlock.testkit;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import java.io.IOException;
@@ -8,8 +7,6 @@ import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
-import java.sql.Connection;
-import java.sql.SQLException;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
@@ -17,7 +14,7 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** A server process of our own, on loopback and in a temporary folder. It can be made to fail. */
-public final class LocalServer implements Server {
+public final class LocalServer implements OwnServer {
   private static final String PASSWORD = "throwaway";
 
   private final Path program;
@@ -123,7 +120,7 @@ public final class LocalServer implements Server {
     return arguments;
   }
 
-  /** Starts the process, on the same port and data as before, and waits until it answers. */
+  @Override
   public void resume() {
     List<String> arguments = arguments(folder.resolve("data"));
     arguments.addAll(
@@ -156,25 +153,12 @@ public final class LocalServer implements Server {
     }
   }
 
-  private boolean answers() {
-    try (Connection ignored = connect()) {
-      return true;
-    } catch (SQLException notYet) {
-      return false;
-    }
-  }
-
-  /** Ends the process with SIGKILL. */
+  @Override
   public void kill() {
     Process running = process;
     if (running != null) {
       running.destroyForcibly().onExit().join();
     }
-  }
-
-  /** Sends the process a signal, such as {@code STOP} or {@code CONT}. */
-  public void signal(String signal) {
-    Programs.signal(requireNonNull(process), signal);
   }
 
   @Override

@@ -1,11 +1,9 @@
 package io.github.namedlock.testkit;
 
-/** A server whose process is not ours. */
-record Remote(String url, String user, String password, Runnable onClose) implements Server {
+/** A server that the user has named. */
+record Remote(String url, String user, String password) implements Server {
   @Override
-  public void close() {
-    onClose.run();
-  }
+  public void close() {}
 
   @Override
   public String toString() {

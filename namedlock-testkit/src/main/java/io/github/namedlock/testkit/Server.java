@@ -13,9 +13,8 @@ import java.util.UUID;
 public interface Server extends AutoCloseable {
 
   /**
-   * The first of: the server at {@code NAMEDLOCK_URL} (with {@code NAMEDLOCK_USER} and {@code
-   * NAMEDLOCK_PASSWORD}), the program at {@code NAMEDLOCK_MYSQLD}, MySQL 8.4 in Docker, and
-   * whatever {@link LocalServer} finds.
+   * The server at {@code NAMEDLOCK_URL}, for {@code NAMEDLOCK_USER} and {@code NAMEDLOCK_PASSWORD}.
+   * Without one, an {@link OwnServer}.
    */
   static Server start() {
     Map<String, String> env = System.getenv();
@@ -24,13 +23,9 @@ public interface Server extends AutoCloseable {
       return new Remote(
           url,
           env.getOrDefault("NAMEDLOCK_USER", "root"),
-          env.getOrDefault("NAMEDLOCK_PASSWORD", ""),
-          () -> {});
+          env.getOrDefault("NAMEDLOCK_PASSWORD", ""));
     }
-    if (!env.containsKey("NAMEDLOCK_MYSQLD") && Docker.answers()) {
-      return Docker.start();
-    }
-    return LocalServer.start();
+    return OwnServer.start();
   }
 
   /** A JDBC URL of the form {@code jdbc:mysql://host:port/[database][?options]}. */
@@ -57,9 +52,10 @@ public interface Server extends AutoCloseable {
     return url().replaceFirst("(//[^/?]+)[^?]*", "$1/" + database);
   }
 
-  /** The URL of one database, reached through a relay. */
+  /** The URL of one database, reached through a relay that can read the statements. */
   default String url(String database, Relay relay) {
-    return url(database).replaceFirst("//[^/]+", "//127.0.0.1:" + relay.port());
+    return "jdbc:mysql://127.0.0.1:%d/%s?sslMode=DISABLED&allowPublicKeyRetrieval=true"
+        .formatted(relay.port(), database);
   }
 
   default Connection connect() throws SQLException {

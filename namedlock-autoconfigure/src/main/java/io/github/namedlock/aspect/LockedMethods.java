@@ -1,0 +1,157 @@
+package io.github.namedlock.aspect;
+
+import io.github.namedlock.MysqlNamedLock;
+import java.lang.annotation.Annotation;
+import java.lang.reflect.Method;
+import java.lang.reflect.Modifier;
+import java.lang.reflect.Proxy;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
+import org.springframework.aop.support.AopUtils;
+import org.springframework.beans.factory.BeanFactory;
+import org.springframework.beans.factory.config.ConfigurableBeanFactory;
+import org.springframework.context.expression.BeanFactoryResolver;
+import org.springframework.core.annotation.MergedAnnotation;
+import org.springframework.core.annotation.MergedAnnotationPredicates;
+import org.springframework.core.annotation.MergedAnnotations;
+import org.springframework.core.env.Environment;
+import org.springframework.expression.spel.support.StandardEvaluationContext;
+import org.springframework.expression.spel.support.StandardTypeLocator;
+import org.springframework.util.ClassUtils;
+import org.springframework.util.ReflectionUtils;
+
+/** Finds and parses the locked methods of classes, once for each class. */
+public final class LockedMethods {
+  private final BeanFactory beans;
+  private final Environment environment;
+  private final StandardEvaluationContext expressions;
+
+  private final Map<Class<?>, Boolean> annotationLocks = new ConcurrentHashMap<>();
+  private final Map<Class<?>, Boolean> hierarchyLocks = new ConcurrentHashMap<>();
+  private final Map<Class<?>, Map<Method, LockedMethod>> byClass = new ConcurrentHashMap<>();
+
+  public LockedMethods(ConfigurableBeanFactory beans, Environment environment) {
+    this.beans = beans;
+    this.environment = environment;
+    expressions = new StandardEvaluationContext();
+    expressions.setBeanResolver(new BeanFactoryResolver(beans));
+    expressions.setTypeLocator(new StandardTypeLocator(beans.getBeanClassLoader()));
+  }
+
+  /** A class's locked methods, each under every declaration by which it can be called. */
+  Map<Method, LockedMethod> of(Class<?> type) {
+    Map<Method, LockedMethod> known = byClass.get(type);
+    if (known != null) {
+      return known;
+    }
+    Class<?> userClass = ClassUtils.getUserClass(type);
+    if (!mayLock(userClass)) {
+      return Map.of();
+    }
+    Map<Method, LockedMethod> parsed = userClass == type ? parse(type) : of(userClass);
+    return Objects.requireNonNullElse(byClass.putIfAbsent(type, parsed), parsed);
+  }
+
+  /** A cheap first look, as most classes of an application have no lock. */
+  private boolean mayLock(@Nullable Class<?> type) {
+    if (type == null || type.getName().startsWith("java.")) {
+      return false;
+    }
+    Boolean known = hierarchyLocks.get(type);
+    if (known == null) {
+      known = declaresLock(type) || mayLock(type.getSuperclass());
+      for (Class<?> implemented : type.getInterfaces()) {
+        known |= mayLock(implemented);
+      }
+      hierarchyLocks.put(type, known);
+    }
+    return known;
+  }
+
+  private boolean declaresLock(Class<?> type) {
+    try {
+      for (Method method : ReflectionUtils.getDeclaredMethods(type)) {
+        for (Annotation annotation : method.getDeclaredAnnotations()) {
+          if (annotationLocks.computeIfAbsent(annotation.annotationType(), LockedMethods::isLock)) {
+            return true;
+          }
+        }
+      }
+    } catch (IllegalStateException signatureUsesMissingClass) {
+      // Spring cannot proxy such a class either, and tolerates it in beans that need no proxy.
+    }
+    return false;
+  }
+
+  private static boolean isLock(Class<?> annotation) {
+    return annotation == MysqlNamedLock.class
+        || MergedAnnotations.from(annotation).isPresent(MysqlNamedLock.class);
+  }
+
+  private Map<Method, LockedMethod> parse(Class<?> type) {
+    Map<Method, LockedMethod> parsed = new LinkedHashMap<>();
+    for (Class<?> base : hierarchy(type)) {
+      for (Method declared : base.getDeclaredMethods()) {
+        // A JDK proxy's own methods are final and bare. What counts is on its interfaces.
+        if (Proxy.isProxyClass(base)
+            || (declared.isSynthetic() && !declared.isBridge())
+            || isKotlinHelper(declared)) {
+          continue;
+        }
+        Method method =
+            Proxy.isProxyClass(type) || Modifier.isStatic(declared.getModifiers())
+                ? declared
+                : AopUtils.getMostSpecificMethod(declared, type);
+        List<MysqlNamedLock> locks = locks(method);
+        if (locks.size() > 1) {
+          throw new InvalidLockException(
+              method,
+              "it has the annotation more than once",
+              "Put all the names in one annotation.");
+        }
+        if (!locks.isEmpty()) {
+          parsed.put(
+              declared,
+              parsed.computeIfAbsent(
+                  method,
+                  key ->
+                      new LockedMethod(
+                          method, type, locks.get(0), beans, environment, expressions)));
+        }
+      }
+    }
+    return parsed;
+  }
+
+  private static boolean isKotlinHelper(Method method) {
+    return Modifier.isStatic(method.getModifiers()) && method.getName().contains("$");
+  }
+
+  /** The annotations on the nearest declaration that has any. */
+  private static List<MysqlNamedLock> locks(Method method) {
+    return MergedAnnotations.from(method, MergedAnnotations.SearchStrategy.TYPE_HIERARCHY).stream(
+            MysqlNamedLock.class)
+        .filter(MergedAnnotationPredicates.firstRunOf(MergedAnnotation::getAggregateIndex))
+        .map(MergedAnnotation::synthesize)
+        .distinct()
+        .toList();
+  }
+
+  /** A type with its superclasses and all their interfaces. */
+  static Set<Class<?>> hierarchy(Class<?> type) {
+    Set<Class<?>> all = new LinkedHashSet<>();
+    for (Class<?> base = type; base != null && base != Object.class; base = base.getSuperclass()) {
+      all.add(base);
+      for (Class<?> implemented : base.getInterfaces()) {
+        all.addAll(hierarchy(implemented));
+      }
+    }
+    return all;
+  }
+}

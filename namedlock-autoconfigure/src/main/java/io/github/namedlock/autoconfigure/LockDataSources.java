@@ -1,0 +1,45 @@
+package io.github.namedlock.autoconfigure;
+
+import io.github.namedlock.NamedLockDataSource;
+import io.github.namedlock.aspect.InvalidLockException;
+import io.github.namedlock.mysql.LockConnections;
+import java.util.List;
+import javax.sql.DataSource;
+import org.springframework.beans.factory.BeanFactoryUtils;
+import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
+
+/** Picks the {@code DataSource} bean that lock connections come from. */
+final class LockDataSources {
+  private LockDataSources() {}
+
+  static LockConnections connections(
+      ConfigurableListableBeanFactory beans, LockConnections.Overrides overrides) {
+    List<String> all =
+        List.of(
+            BeanFactoryUtils.beanNamesForTypeIncludingAncestors(
+                beans, DataSource.class, true, false));
+    List<String> marked =
+        all.stream()
+            .filter(name -> beans.findAnnotationOnBean(name, NamedLockDataSource.class) != null)
+            .toList();
+    if (marked.size() > 1) {
+      throw new InvalidLockException(
+          "Several beans are marked @NamedLockDataSource: " + marked + ".", "Mark only one.");
+    }
+    DataSource source =
+        marked.isEmpty()
+            ? beans.getBeanProvider(DataSource.class).getIfUnique()
+            : beans.getBean(marked.get(0), DataSource.class);
+    // Locks are released, and running work has ended, before any DataSource closes.
+    all.forEach(name -> beans.registerDependentBean(name, Node.BEAN_NAME));
+    return new LockConnections(
+        source,
+        marked.isEmpty() ? overrides : new LockConnections.Overrides(null, null, null),
+        all.isEmpty()
+            ? "the application has no DataSource. Set spring.datasource.url or"
+                + " namedlock.datasource.url. In tests, set namedlock.mode=in-process"
+            : "there are several DataSource beans, "
+                + all
+                + ", and none is primary. Mark the one for locks with @NamedLockDataSource");
+  }
+}

@@ -1,0 +1,126 @@
+package io.github.namedlock.autoconfigure;
+
+import io.github.namedlock.NamedLockListener;
+import io.github.namedlock.NamedLocks;
+import io.github.namedlock.aspect.LockAdvisor;
+import io.github.namedlock.aspect.LockValidator;
+import io.github.namedlock.aspect.LockedMethod;
+import io.github.namedlock.aspect.LockedMethods;
+import io.github.namedlock.mysql.MysqlSessions;
+import io.github.namedlock.schedule.JobFinder;
+import io.github.namedlock.session.InProcessServer;
+import io.github.namedlock.session.Lease;
+import io.github.namedlock.session.Session;
+import io.micrometer.observation.ObservationRegistry;
+import java.lang.reflect.Method;
+import java.util.Collection;
+import java.util.Objects;
+import org.springframework.beans.factory.BeanFactory;
+import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.beans.factory.SmartInitializingSingleton;
+import org.springframework.beans.factory.config.BeanDefinition;
+import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
+import org.springframework.boot.autoconfigure.AutoConfiguration;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.ImportRuntimeHints;
+import org.springframework.context.annotation.Role;
+import org.springframework.core.env.Environment;
+import org.springframework.util.function.SingletonSupplier;
+
+/**
+ * Sets up {@link MysqlNamedLock} and {@link NamedLocks}. It never backs off: that would mean
+ * running unlocked.
+ */
+@AutoConfiguration
+@Role(BeanDefinition.ROLE_INFRASTRUCTURE)
+@ImportRuntimeHints(LockHints.class)
+public class NamedLockAutoConfiguration {
+
+  @Bean(Node.BEAN_NAME)
+  Node namedLockNode(
+      ConfigurableListableBeanFactory beans, Environment environment, FenceInstaller fences) {
+    NamedLockProperties properties = NamedLockProperties.from(environment);
+    String prefix = properties.strippedPrefix();
+    Session.Factory sessions =
+        properties.mode() == NamedLockProperties.Mode.IN_PROCESS
+            ? () -> InProcessServer.JVM.open(Objects.toString(prefix, ""))
+            : new MysqlSessions(
+                LockDataSources.connections(beans, properties.datasource().overrides()),
+                new Lease(properties.lease()),
+                prefix,
+                properties.singleWriter());
+    Node node = new Node(properties, sessions, environment);
+    fences.activate(node.fence, beans);
+    return node;
+  }
+
+  @Bean
+  @ConditionalOnMissingBean
+  NamedLocks namedLocks(Node node) {
+    return node.locker;
+  }
+
+  /** Runs late, so that listeners and observation handlers may use locks themselves. */
+  @Bean
+  SmartInitializingSingleton namedLockListeners(
+      Node node,
+      ObjectProvider<NamedLockListener> listeners,
+      ObjectProvider<ObservationRegistry> observations) {
+    return () -> {
+      listeners.orderedStream().forEach(node.engine.events()::add);
+      observations.ifUnique(node.locker::observeWith);
+    };
+  }
+
+  @Bean
+  @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
+  static FenceInstaller namedLockFenceInstaller() {
+    return new FenceInstaller();
+  }
+
+  @Bean
+  @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
+  static LockedMethods namedLockMethods(
+      ConfigurableListableBeanFactory beans, Environment environment) {
+    return new LockedMethods(beans, environment);
+  }
+
+  @Bean
+  @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
+  static LockAdvisor namedLockAdvisor(
+      ConfigurableListableBeanFactory beans, LockedMethods methods) {
+    return new LockAdvisor(methods, SingletonSupplier.of(() -> node(beans).locker)::obtain);
+  }
+
+  @Bean
+  @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
+  static JobFinder namedLockJobFinder(ConfigurableListableBeanFactory beans) {
+    return new JobFinder(beans, () -> node(beans).jobs);
+  }
+
+  @Bean
+  @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
+  static LockValidator namedLockValidator(
+      ConfigurableListableBeanFactory beans, LockedMethods methods) {
+    return new LockValidator(
+        beans,
+        methods,
+        new LockValidator.Observer() {
+          @Override
+          public void beanCreated(String name, Object target, Collection<LockedMethod> locked) {
+            beans.registerDependentBean(Node.BEAN_NAME, name);
+            beans.getBean(JobFinder.class).add(name, target, locked);
+          }
+
+          @Override
+          public void locksInUse(Method example) {
+            node(beans).checkServer(example);
+          }
+        });
+  }
+
+  private static Node node(BeanFactory beans) {
+    return beans.getBean(Node.BEAN_NAME, Node.class);
+  }
+}

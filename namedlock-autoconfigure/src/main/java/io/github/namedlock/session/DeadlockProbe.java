@@ -1,0 +1,57 @@
+package io.github.namedlock.session;
+
+import static java.util.concurrent.TimeUnit.SECONDS;
+
+import java.util.List;
+
+/**
+ * Shows the server that a thread with some locks waits for another. The server sees sessions, not
+ * threads, so the probe holds a shadow name for each lock that the thread has and waits for the
+ * shadow of the one it wants. A cycle of threads becomes a cycle of probes, which the server finds.
+ */
+final class DeadlockProbe extends Errand {
+  private static final long TURN_NANOS = SECONDS.toNanos(2);
+
+  private final List<LockName> held;
+  private final LockName wanted;
+  private final Runnable onDeadlock;
+
+  DeadlockProbe(SpareSessions spares, List<LockName> held, LockName wanted, Runnable onDeadlock) {
+    super(spares);
+    this.held = held;
+    this.wanted = wanted;
+    this.onDeadlock = onDeadlock;
+  }
+
+  @Override
+  Turn turn(Channel channel) {
+    List<String> shadows = held.stream().map(LockName::shadow).toList();
+    long started = System.nanoTime();
+    boolean deadlock = false;
+    try {
+      while (!isCancelled() && !(isCrowded() && System.nanoTime() - started > TURN_NANOS)) {
+        // Another probe may have a shadow for an instant, so missing ones are tried each round.
+        channel.call(
+            shadows.stream().filter(shadow -> !channel.holds(shadow)).map(Op::take).toList());
+        Op wait = Op.waitFor(wanted.shadow(), 1);
+        channel.call(List.of(wait, Op.release(wanted.shadow())));
+        if (wait.granted()) {
+          pause(100);
+        }
+      }
+    } catch (SessionFailure failure) {
+      deadlock = failure.kind() == SessionFailure.Kind.DEADLOCK;
+    }
+    try {
+      channel.call(shadows.stream().map(Op::release).toList());
+    } catch (SessionFailure failure) {
+      // The channel has finished the releases, or ended the session.
+    }
+    if (deadlock) {
+      onDeadlock.run();
+      return Turn.DONE;
+    }
+    pause(10);
+    return Turn.AGAIN;
+  }
+}

@@ -1,0 +1,32 @@
+package io.github.namedlock.session;
+
+import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
+
+/** The times that follow from how long the server keeps the locks of a silent node. */
+public record Lease(Duration duration) {
+
+  /** The session's {@code wait_timeout}. */
+  public long seconds() {
+    return duration.plusMillis(999).toSeconds();
+  }
+
+  /** How long after sending its last answered statement a node gives a session's locks up. */
+  public Duration trusted() {
+    return duration.multipliedBy(2).dividedBy(3);
+  }
+
+  /** A second, or less where the lease is so short that one late beat would end it. */
+  Duration heartbeat() {
+    return Collections.min(List.of(Duration.ofSeconds(1), duration.dividedBy(6)));
+  }
+
+  /**
+   * The longest single wait on the server. A frozen waiter can be granted the lock only within it,
+   * and a grant's lease clock has already run for as long as the wait took.
+   */
+  long sliceSeconds() {
+    return Math.max(1, Math.min(3, duration.toSeconds() / 5));
+  }
+}

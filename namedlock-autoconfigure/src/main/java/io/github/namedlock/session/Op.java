@@ -1,0 +1,95 @@
+package io.github.namedlock.session;
+
+/**
+ * One lock function to evaluate on a session, and its answer. The answer is written by the thread
+ * that sends the statement, and read once the request's future has completed.
+ */
+public final class Op {
+  /** The answer to a {@code TAKE} or {@code WAIT} that got the lock. */
+  public static final long GRANTED = -1;
+
+  /** What to do, and what the answer means. */
+  public enum Kind {
+    /** Takes the name if no session has it: {@link #GRANTED}, else the holder's id or 0. */
+    TAKE,
+    /** Waits for the name: {@link #GRANTED}, or 0 when the time is up. */
+    WAIT,
+    /** 1 if this session had the name, else 0. */
+    RELEASE,
+    /** The holder's id, or 0. */
+    PEEK,
+    /** 1 if the server accepts writes, else 0. */
+    WRITABLE,
+    /** Where the session with a given id connected from, as text. */
+    ADDRESS
+  }
+
+  private final Kind kind;
+  private final String name;
+  private final long argument;
+  private long answer;
+  private String text = "";
+
+  private Op(Kind kind, String name, long argument) {
+    this.kind = kind;
+    this.name = name;
+    this.argument = argument;
+  }
+
+  public static Op take(String name) {
+    return new Op(Kind.TAKE, name, 0);
+  }
+
+  static Op waitFor(String name, long seconds) {
+    return new Op(Kind.WAIT, name, seconds);
+  }
+
+  public static Op release(String name) {
+    return new Op(Kind.RELEASE, name, 0);
+  }
+
+  public static Op peek(String name) {
+    return new Op(Kind.PEEK, name, 0);
+  }
+
+  static Op writable() {
+    return new Op(Kind.WRITABLE, "", 0);
+  }
+
+  static Op address(long sessionId) {
+    return new Op(Kind.ADDRESS, "", sessionId);
+  }
+
+  public Kind kind() {
+    return kind;
+  }
+
+  public String name() {
+    return name;
+  }
+
+  /** The seconds of a {@code WAIT}, or the session id of an {@code ADDRESS}. */
+  public long argument() {
+    return argument;
+  }
+
+  public long answer() {
+    return answer;
+  }
+
+  public boolean granted() {
+    return answer == GRANTED;
+  }
+
+  String text() {
+    return text;
+  }
+
+  public void setAnswer(long answer) {
+    this.answer = answer;
+  }
+
+  public void setText(String text) {
+    this.text = text;
+  }
+}

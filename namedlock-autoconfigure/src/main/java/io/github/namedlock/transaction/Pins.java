@@ -1,0 +1,60 @@
+package io.github.namedlock.transaction;
+
+import io.github.namedlock.engine.Hold;
+import io.github.namedlock.engine.Section;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import org.springframework.transaction.support.TransactionSynchronization;
+import org.springframework.transaction.support.TransactionSynchronizationManager;
+
+/** Keeps a lock that is used inside a transaction until that transaction has completed. */
+final class Pins {
+
+  /** Does nothing unless the current thread owns the section and is in a transaction. */
+  void keepForTransaction(Section section) {
+    if (!TransactionSynchronizationManager.isActualTransactionActive()
+        || !TransactionSynchronizationManager.isSynchronizationActive()
+        || !section.isOnCurrentThread()) {
+      return;
+    }
+    Pinned pinned = (Pinned) TransactionSynchronizationManager.getResource(this);
+    if (pinned == null) {
+      pinned = new Pinned();
+      pinned.resume();
+      TransactionSynchronizationManager.registerSynchronization(pinned);
+    }
+    if (pinned.holds.addAll(section.holds())) {
+      pinned.extensions.add(section.extend());
+    }
+  }
+
+  /** One transaction's locks. Bound to the thread while that transaction is the current one. */
+  private final class Pinned implements TransactionSynchronization {
+    private final Set<Hold> holds = new HashSet<>();
+    private final List<Section> extensions = new ArrayList<>();
+
+    @Override
+    public void suspend() {
+      TransactionSynchronizationManager.unbindResource(Pins.this);
+    }
+
+    @Override
+    public void resume() {
+      TransactionSynchronizationManager.bindResource(Pins.this, this);
+    }
+
+    @Override
+    public void afterCompletion(int status) {
+      TransactionSynchronizationManager.unbindResourceIfPossible(Pins.this);
+      // A loss before the commit has met the fence, and one after it does no harm.
+      boolean alone = extensions.size() == 1;
+      extensions.stream()
+          .map(extension -> extension.close(alone, true))
+          .toList()
+          .forEach(CompletableFuture::join);
+    }
+  }
+}
