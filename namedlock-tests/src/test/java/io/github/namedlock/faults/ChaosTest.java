@@ -1,0 +1,211 @@
+package io.github.namedlock.faults;
+
+import static io.github.namedlock.support.Waits.eventually;
+import static io.github.namedlock.support.Waits.sleep;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowable;
+
+import io.github.namedlock.support.Outsider;
+import io.github.namedlock.support.ServerTest;
+import io.github.namedlock.testkit.ChildJvm;
+import io.github.namedlock.testkit.OwnServer;
+import io.github.namedlock.testkit.Relay;
+import io.github.namedlock.testkit.Server;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.TreeMap;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.parallel.Execution;
+import org.junit.jupiter.api.parallel.ExecutionMode;
+import org.junit.jupiter.api.parallel.Isolated;
+
+/**
+ * Three nodes book read-modify-write transactions under a seeded mix of faults. Each booking also
+ * adds a ledger row, so a lost update shows as fewer in the totals than there are rows.
+ */
+@Isolated
+@Execution(ExecutionMode.SAME_THREAD)
+@Timeout(value = 30, unit = TimeUnit.MINUTES)
+class ChaosTest extends ServerTest {
+  private static final Duration LENGTH = Duration.ofSeconds(Long.getLong("chaos.seconds", 6));
+  private static final long SEED = Long.getLong("chaos.seed", 1);
+
+  private final Random random = new Random(SEED);
+  private final List<Relay> relays = new ArrayList<>();
+  private final List<ChildNode> nodes = new ArrayList<>();
+  private final Map<String, Integer> faults = new TreeMap<>();
+  private final Map<String, Map.Entry<Instant, Runnable>> lasting = new HashMap<>();
+  private OwnServer own;
+
+  @Override
+  protected Server server() {
+    own = closeLater(OwnServer.start());
+    return own;
+  }
+
+  @Test
+  void noUpdateIsLostAndEveryNameEndsFree() throws Exception {
+    startNodes();
+    for (Instant end = Instant.now().plus(LENGTH);
+        Instant.now().isBefore(end);
+        sleep(10 + random.nextInt(40))) {
+      heal(Instant.now());
+      inject(random.nextInt(3));
+    }
+    heal(Instant.MAX);
+    long before = count("COUNT(*) FROM %s.ledger");
+    eventually(
+        () ->
+            assertThat(count("COUNT(*) FROM %s.ledger"))
+                .as("bookings after the faults")
+                .isGreaterThan(before));
+    for (ChildNode node : nodes) {
+      node.jvm.send("stop");
+      assertThat(List.of(node.next(), node.next())).containsExactly("booking", "stopped");
+    }
+    System.out.printf(
+        "Chaos on %s, seed %d, %s: %d faults %s, %d bookings, %d lost%n",
+        own.version(),
+        SEED,
+        LENGTH,
+        faults.values().stream().mapToInt(n -> n).sum(),
+        faults,
+        count("COUNT(*) FROM %s.ledger"),
+        lostUpdates());
+    assertThat(lostUpdates()).isZero();
+    eventually(
+        () -> assertThat(outsider.isFree("account:1") && outsider.isFree("account:2")).isTrue());
+  }
+
+  @Test
+  void withoutTheFenceKilledSessionsLoseUpdates() {
+    startNodes("unfenced=true");
+    eventually(
+        () -> {
+          killHolder("");
+          assertThat(lostUpdates()).isPositive();
+        });
+  }
+
+  private void startNodes(String... properties) {
+    outsider.createCounter();
+    outsider.sql.execute(
+        "CREATE TABLE " + database + ".ledger (id INT AUTO_INCREMENT PRIMARY KEY, account INT)");
+    for (int i = 0; i < 3; i++) {
+      relays.add(relay());
+      nodes.add(startNode(i, properties));
+    }
+    eventually(() -> assertThat(outsider.sessions()).hasSizeGreaterThan(8));
+  }
+
+  private ChildNode startNode(int i, String... properties) {
+    String[] all =
+        Stream.concat(
+                Stream.of(properties),
+                Stream.of(
+                    "spring.datasource.hikari.maximum-pool-size=3",
+                    "spring.datasource.hikari.connection-timeout=1000"))
+            .toArray(String[]::new);
+    ChildNode node = closeLater(new ChildNode(server, server.url(database, relays.get(i)), all));
+    node.jvm.send("book");
+    return node;
+  }
+
+  private void inject(int i) {
+    int roll = random.nextInt(10_000);
+    int millis = random.nextInt(4) == 0 ? 3500 : random.nextInt(800);
+    if (roll < 6000) {
+      count("KILL", killHolder(""));
+    } else if (roll < 8500) {
+      count("KILL QUERY", killHolder("QUERY "));
+    } else if (roll < 9300) {
+      List<Long> all = outsider.sessions();
+      count("KILL of any session", !all.isEmpty() && kill("", all.get(roll % all.size())));
+    } else if (roll < 9700) {
+      relays.get(i).cut();
+      count("cut", true);
+    } else if (roll < 9820) {
+      Relay.Mode mode =
+          List.of(
+                  Relay.Mode.STALL,
+                  Relay.Mode.STALL_REQUESTS,
+                  Relay.Mode.STALL_ANSWERS,
+                  Relay.Mode.REFUSE)
+              .get(roll % 4);
+      last(
+          "network " + i,
+          mode.name(),
+          millis,
+          () -> relays.get(i).set(mode),
+          () -> relays.get(i).set(Relay.Mode.PASS));
+    } else if (roll < 9960) {
+      ChildJvm jvm = nodes.get(i).jvm;
+      last("process " + i, "SIGSTOP", millis, () -> jvm.signal("STOP"), () -> jvm.signal("CONT"));
+    } else if (roll < 9980) {
+      last("process " + i, "SIGKILL", 0, nodes.get(i)::close, () -> nodes.set(i, startNode(i)));
+    } else if (roll < 9992) {
+      last("server", "read-only", 1200, () -> setReadOnly("ON"), () -> setReadOnly("OFF"));
+    } else {
+      own.kill();
+      own.resume();
+      outsider = closeLater(new Outsider(own, database));
+      count("server restart", true);
+    }
+  }
+
+  private void setReadOnly(String value) {
+    own.execute("SET GLOBAL read_only = " + value);
+  }
+
+  /** Starts a fault that lasts, unless its subject is suffering from one already. */
+  private void last(String subject, String fault, int millis, Runnable start, Runnable end) {
+    if (lasting.putIfAbsent(subject, Map.entry(Instant.now().plusMillis(millis), end)) == null) {
+      start.run();
+      count(fault, true);
+    }
+  }
+
+  private void heal(Instant now) {
+    lasting
+        .values()
+        .removeIf(
+            fault -> {
+              if (fault.getKey().isAfter(now)) {
+                return false;
+              }
+              fault.getValue().run();
+              return true;
+            });
+  }
+
+  private boolean killHolder(String what) {
+    int first = random.nextInt(2);
+    Long holder = outsider.holder("account:" + (1 + first));
+    return kill(what, holder != null ? holder : outsider.holder("account:" + (2 - first)));
+  }
+
+  private boolean kill(String what, Long session) {
+    return session != null
+        && catchThrowable(() -> outsider.sql.execute("KILL " + what + session)) == null;
+  }
+
+  private void count(String fault, boolean happened) {
+    faults.merge(fault, happened ? 1 : 0, Integer::sum);
+  }
+
+  private long count(String select) {
+    return outsider.sql.queryForObject("SELECT " + select.replace("%s", database), Long.class);
+  }
+
+  private long lostUpdates() {
+    return count("(SELECT COUNT(*) FROM %s.ledger) - (SELECT SUM(total) FROM %s.counter)");
+  }
+}

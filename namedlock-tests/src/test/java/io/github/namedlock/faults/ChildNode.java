@@ -1,0 +1,148 @@
+package io.github.namedlock.faults;
+
+import static io.github.namedlock.support.Waits.await;
+import static io.github.namedlock.support.Waits.inThread;
+import static io.github.namedlock.support.Waits.latch;
+import static io.github.namedlock.support.Waits.sleep;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.concurrent.TimeUnit.SECONDS;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowable;
+
+import io.github.namedlock.MysqlNamedLock;
+import io.github.namedlock.support.App;
+import io.github.namedlock.support.Counter;
+import io.github.namedlock.support.Waits;
+import io.github.namedlock.testkit.ChildJvm;
+import io.github.namedlock.testkit.Server;
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.InputStreamReader;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Random;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.stream.IntStream;
+import org.springframework.beans.factory.annotation.Autowired;
+import org.springframework.jdbc.core.JdbcTemplate;
+import org.springframework.transaction.annotation.Transactional;
+import org.springframework.transaction.support.AbstractPlatformTransactionManager;
+
+/** A node in a JVM of its own, which does what its standard input says and prints what happens. */
+final class ChildNode implements AutoCloseable {
+  private final BlockingQueue<String> lines = new LinkedBlockingQueue<>();
+  final ChildJvm jvm;
+
+  ChildNode(Server server, String url, String... properties) {
+    List<String> arguments =
+        new ArrayList<>(
+            List.of("-cp", System.getProperty("java.class.path"), ChildNode.class.getName()));
+    arguments.addAll(
+        List.of(
+            "spring.datasource.url=" + url,
+            "spring.datasource.username=" + server.user(),
+            "spring.datasource.password=" + server.password(),
+            "namedlock.lease=3"));
+    arguments.addAll(List.of(properties));
+    jvm =
+        new ChildJvm(
+            arguments,
+            line -> {
+              if (line.startsWith("> ")) {
+                lines.add(line.substring(2));
+              }
+            });
+  }
+
+  /** The next thing that it reports. */
+  String next() throws InterruptedException {
+    return lines.poll(60, SECONDS);
+  }
+
+  void tell(String command, String expected) throws InterruptedException {
+    jvm.send(command);
+    assertThat(next()).isEqualTo(expected);
+  }
+
+  @Override
+  public void close() {
+    jvm.close();
+  }
+
+  static class Books {
+    @Autowired JdbcTemplate jdbc;
+
+    @Transactional
+    @MysqlNamedLock(value = "account:#{#id}", timeout = "1")
+    void book(int id) {
+      int total = jdbc.queryForObject("SELECT total FROM counter WHERE id = ?", Integer.class, id);
+      jdbc.update("INSERT INTO ledger (account) VALUES (?)", id);
+      jdbc.update("UPDATE counter SET total = ? WHERE id = ?", total + 1, id);
+    }
+  }
+
+  public static void main(String[] properties) throws IOException {
+    App app =
+        new App(Counter.class, Books.class, NamedLockRegistryUser.class).with(properties).start();
+    if (app.context.getEnvironment().containsProperty("unfenced")) {
+      app.get(AbstractPlatformTransactionManager.class)
+          .setTransactionExecutionListeners(new ArrayList<>());
+    }
+    AtomicBoolean stop = new AtomicBoolean();
+    List<Waits.Task<Object>> workers = new ArrayList<>();
+    CountDownLatch go = latch();
+    BufferedReader input = new BufferedReader(new InputStreamReader(System.in, UTF_8));
+    for (String command; (command = input.readLine()) != null; ) {
+      switch (command) {
+        case "ping" -> say("pong");
+        case "increment" -> inThread(() -> increment(app, go));
+        case "go" -> go.countDown();
+        case "lead" -> app.get(NamedLockRegistryUser.class).standForElection(ChildNode::say);
+        case "book" -> {
+          IntStream.range(0, 3)
+              .forEach(
+                  i ->
+                      workers.add(inThread(() -> book(app.get(Books.class), new Random(i), stop))));
+          say("booking");
+        }
+        case "stop" -> {
+          stop.set(true);
+          workers.forEach(Waits.Task::result);
+          say("stopped");
+        }
+        default -> throw new IllegalArgumentException(command);
+      }
+    }
+    Runtime.getRuntime().halt(0);
+  }
+
+  private static void increment(App app, CountDownLatch go) {
+    Throwable failure =
+        catchThrowable(
+            () ->
+                app.get(Counter.class)
+                    .incrementUndisturbed(
+                        () -> {
+                          say("inside");
+                          await(go);
+                        }));
+    say(failure == null ? "committed" : failure.getClass().getSimpleName());
+  }
+
+  private static void book(Books books, Random random, AtomicBoolean stop) {
+    while (!stop.get()) {
+      try {
+        books.book(1 + random.nextInt(2));
+      } catch (RuntimeException fault) {
+        sleep(5);
+      }
+    }
+  }
+
+  private static void say(String what) {
+    System.out.println("> " + what);
+  }
+}

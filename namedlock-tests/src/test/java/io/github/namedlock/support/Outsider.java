@@ -1,0 +1,89 @@
+package io.github.namedlock.support;
+
+import static io.github.namedlock.support.Waits.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.github.namedlock.testkit.Server;
+import java.util.List;
+import org.springframework.jdbc.core.JdbcTemplate;
+import org.springframework.jdbc.datasource.SingleConnectionDataSource;
+
+/** A plain connection that knows nothing of the library: what a script or a DBA would see. */
+public final class Outsider implements AutoCloseable {
+  public final JdbcTemplate sql;
+  private final SingleConnectionDataSource connection;
+  private final String database;
+
+  public Outsider(Server server, String database) {
+    this.database = database;
+    connection =
+        new SingleConnectionDataSource(server.url(), server.user(), server.password(), true);
+    sql = new JdbcTemplate(connection);
+  }
+
+  public long id() {
+    return sql.queryForObject("SELECT CONNECTION_ID()", Long.class);
+  }
+
+  public Integer getLock(String name, int seconds) {
+    return sql.queryForObject(
+        "SELECT GET_LOCK(?, ?)", Integer.class, database + ":" + name, seconds);
+  }
+
+  public void take(String name) {
+    assertThat(getLock(name, 10)).isOne();
+  }
+
+  public void release(String name) {
+    assertThat(sql.queryForObject("SELECT RELEASE_LOCK(?)", Integer.class, database + ":" + name))
+        .isOne();
+  }
+
+  public boolean isFree(String name) {
+    return sql.queryForObject("SELECT IS_FREE_LOCK(?)", Boolean.class, database + ":" + name);
+  }
+
+  public Long holder(String name) {
+    return sql.queryForObject("SELECT IS_USED_LOCK(?)", Long.class, database + ":" + name);
+  }
+
+  /** Kills the session that has a lock, and waits until the lock has gone with it. */
+  public void killHolder(String name) {
+    Long id = holder(name);
+    sql.execute("KILL " + id);
+    eventually(() -> assertThat(holder(name)).isNotEqualTo(id));
+  }
+
+  /** The sessions on the test's database. This one is not among them. */
+  public List<Long> sessions() {
+    return sql.queryForList(
+        "SELECT ID FROM information_schema.PROCESSLIST WHERE DB = ?", Long.class, database);
+  }
+
+  /** The sessions that are waiting on the server for a lock. */
+  public List<Long> waiting() {
+    return sql.queryForList(
+        "SELECT ID FROM information_schema.PROCESSLIST WHERE DB = ? AND STATE = 'User lock' AND"
+            + " INFO LIKE '%read_only%'",
+        Long.class, database);
+  }
+
+  public void awaitWaiter() {
+    eventually(() -> assertThat(waiting()).isNotEmpty());
+  }
+
+  public void createCounter() {
+    sql.execute("CREATE TABLE " + database + ".counter (id INT PRIMARY KEY, total INT NOT NULL)");
+    sql.execute("INSERT INTO " + database + ".counter VALUES (1, 0), (2, 0), (3, 0)");
+  }
+
+  public int total() {
+    return sql.queryForObject(
+        "SELECT total FROM " + database + ".counter WHERE id = 1", Integer.class);
+  }
+
+  @Override
+  public void close() {
+    connection.destroy();
+  }
+}

@@ -1,0 +1,329 @@
+package io.github.namedlock.transactions;
+
+import static io.github.namedlock.support.Waits.await;
+import static io.github.namedlock.support.Waits.inThread;
+import static io.github.namedlock.support.Waits.latch;
+import static io.github.namedlock.support.Waits.sleep;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
+
+import io.github.namedlock.HeldLock;
+import io.github.namedlock.LockOptions;
+import io.github.namedlock.NamedLockDeadlockException;
+import io.github.namedlock.NamedLockException;
+import io.github.namedlock.NamedLockLostException;
+import io.github.namedlock.NamedLocks;
+import io.github.namedlock.support.App;
+import io.github.namedlock.support.Counter;
+import io.github.namedlock.support.ServerTest;
+import io.github.namedlock.support.Waits;
+import io.github.namedlock.support.Waits.Task;
+import io.github.namedlock.testkit.Relay;
+import java.time.Duration;
+import java.util.List;
+import java.util.Locale;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.CyclicBarrier;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.springframework.dao.DataAccessException;
+import org.springframework.transaction.TransactionDefinition;
+import org.springframework.transaction.support.TransactionSynchronization;
+import org.springframework.transaction.support.TransactionSynchronizationManager;
+import org.springframework.transaction.support.TransactionTemplate;
+
+class JdbcTransactionTest extends ServerTest {
+  private App node;
+  private Counter counter;
+
+  @BeforeEach
+  void startNode() {
+    outsider.createCounter();
+    node = app(Counter.class).start();
+    counter = node.get(Counter.class);
+  }
+
+  private static void afterCommit(Runnable work) {
+    TransactionSynchronizationManager.registerSynchronization(
+        new TransactionSynchronization() {
+          @Override
+          public void afterCommit() {
+            work.run();
+          }
+        });
+  }
+
+  @Test
+  void theLockIsTakenBeforeTheTransactionAndReleasedAfterItsCommit() {
+    AtomicReference<String> seen = new AtomicReference<>();
+    counter.increment(
+        () -> afterCommit(() -> seen.set(outsider.total() + " " + outsider.isFree("counter"))));
+    assertThat(seen).hasValue("1 false");
+  }
+
+  @Test
+  void aHolderThatHasNotNoticedItsLossCannotCommit() {
+    Counter other = app(Counter.class).start().get(Counter.class);
+    assertThatThrownBy(
+            () ->
+                counter.incrementUndisturbed(
+                    () -> {
+                      outsider.killHolder("counter");
+                      inThread(
+                              () -> {
+                                other.increment(() -> {});
+                                other.increment(() -> {});
+                              })
+                          .result();
+                    }))
+        .isInstanceOf(NamedLockLostException.class)
+        .hasMessageContaining("rolled back");
+    assertThat(outsider.total()).isEqualTo(2);
+    counter.increment(() -> {});
+    assertThat(outsider.total()).isEqualTo(3);
+  }
+
+  @Test
+  void aCommitThatPassedTheFenceEndsBeforeTheNextHolderStarts() {
+    Relay relay = relay();
+    Counter slow = app(relay, Counter.class).start().get(Counter.class);
+    CountDownLatch committing = latch();
+    CountDownLatch go = latch();
+    relay.onRequest(
+        bytes -> {
+          if (new String(bytes, UTF_8).toLowerCase(Locale.ROOT).endsWith("commit")) {
+            committing.countDown();
+            await(go);
+          }
+          return bytes;
+        });
+    Task<Object> stale = inThread(() -> slow.increment(() -> {}));
+    await(committing);
+    outsider.killHolder("counter");
+    assertThat(node.locks().tryAcquire("counter")).isEmpty();
+    Task<Object> next = inThread(() -> counter.increment(() -> {}));
+    sleep(1200);
+    go.countDown();
+    stale.result();
+    next.result();
+    assertThat(outsider.total()).isEqualTo(2);
+  }
+
+  @Test
+  void aLossAfterTheCommitIsNotReportedAsAFailure() {
+    counter.increment(
+        () ->
+            afterCommit(
+                () -> {
+                  outsider.killHolder("counter");
+                  assertThatThrownBy(() -> Thread.sleep(30_000))
+                      .isInstanceOf(InterruptedException.class);
+                }));
+    assertThat(outsider.total()).isOne();
+  }
+
+  @Test
+  void aLossWhileWorkGoesOnAfterAnInnerCommitIsReported() {
+    assertThatThrownBy(
+            () ->
+                node.locks()
+                    .run(
+                        "counter",
+                        () -> {
+                          counter.increment(() -> {});
+                          outsider.killHolder("counter");
+                          assertThatThrownBy(() -> Thread.sleep(30_000))
+                              .isInstanceOf(InterruptedException.class);
+                        }))
+        .isInstanceOf(NamedLockLostException.class);
+  }
+
+  @Test
+  void aNewTransactionAfterTheCommitDoesNotWaitForTheGuard() {
+    counter.increment(() -> afterCommit(counter::incrementApart));
+    assertThat(outsider.total()).isEqualTo(2);
+  }
+
+  @Test
+  void theCallersTransactionIsFencedAfterTheMethodHasReturned() {
+    assertThatThrownBy(
+            () ->
+                node.transaction()
+                    .executeWithoutResult(
+                        status -> {
+                          counter.increment(() -> {});
+                          outsider.killHolder("counter");
+                        }))
+        .isInstanceOf(NamedLockLostException.class);
+    assertThat(outsider.total()).isZero();
+  }
+
+  @Test
+  void aLockClosedBeforeItsTransactionCommitsIsKeptUntilThen() {
+    HeldLock lock = node.locks().acquire("a");
+    node.transaction()
+        .executeWithoutResult(
+            status -> {
+              lock.close();
+              assertThat(outsider.isFree("a")).isFalse();
+            });
+    assertThat(outsider.isFree("a")).isTrue();
+  }
+
+  @Test
+  void aTransactionThatHasReadIsRefusedANewLockWithTheWaysOut() {
+    assertThatThrownBy(
+            () ->
+                node.transaction()
+                    .executeWithoutResult(
+                        status -> {
+                          counter.read();
+                          counter.increment(() -> {});
+                        }))
+        .isExactlyInstanceOf(NamedLockException.class)
+        .hasMessageMatching(".*before the transaction.*READ_COMMITTED.*allowStaleReads.*");
+    assertThat(outsider.isFree("counter")).isTrue();
+  }
+
+  @Test
+  void eachWayOutGivesTheRightTotal() {
+    Runnable elsewhere = () -> inThread(() -> counter.increment(() -> {})).result();
+    TransactionTemplate readCommitted = node.transaction();
+    readCommitted.setIsolationLevel(TransactionDefinition.ISOLATION_READ_COMMITTED);
+    readCommitted.executeWithoutResult(
+        status -> {
+          counter.read();
+          elsewhere.run();
+          counter.increment(() -> {});
+        });
+    node.transaction()
+        .executeWithoutResult(
+            status -> {
+              counter.read();
+              elsewhere.run();
+              counter.incrementApart();
+            });
+    node.transaction()
+        .executeWithoutResult(
+            status -> {
+              elsewhere.run();
+              counter.increment(() -> {});
+              counter.increment(() -> {});
+            });
+    node.locks()
+        .run(
+            "counter",
+            () ->
+                node.transaction()
+                    .executeWithoutResult(
+                        status -> {
+                          counter.read();
+                          counter.increment(() -> {});
+                        }));
+    node.transaction()
+        .executeWithoutResult(
+            status -> {
+              counter.read();
+              counter.incrementOnStaleRows();
+            });
+    App lenient = app(Counter.class).with("namedlock.allow-stale-reads=true").start();
+    lenient
+        .transaction()
+        .executeWithoutResult(
+            status -> {
+              lenient.get(Counter.class).read();
+              lenient.get(Counter.class).increment(() -> {});
+            });
+    assertThat(outsider.total()).isEqualTo(10);
+  }
+
+  @Test
+  void aLockThatAnExemptCallLeftBehindIsNoWayAroundTheRefusal() {
+    assertThatThrownBy(
+            () ->
+                node.transaction()
+                    .executeWithoutResult(
+                        status -> {
+                          counter.read();
+                          counter.incrementApart();
+                          counter.increment(() -> {});
+                        }))
+        .hasMessageContaining("REPEATABLE READ");
+    assertThat(outsider.total()).isOne();
+  }
+
+  @Test
+  void theCheckLeavesAReadOnlyTransactionReadOnly() {
+    TransactionTemplate readOnly = node.transaction();
+    readOnly.setReadOnly(true);
+    assertThatThrownBy(() -> readOnly.executeWithoutResult(status -> counter.increment(() -> {})))
+        .isInstanceOf(DataAccessException.class);
+    assertThat(outsider.total()).isZero();
+  }
+
+  @Test
+  void aDeadlockVictimsTransactionIsNotRolledBack() {
+    CyclicBarrier bothHold = new CyclicBarrier(2);
+    AtomicInteger victims = new AtomicInteger();
+    LockOptions options =
+        LockOptions.defaults().withTimeout(Duration.ofSeconds(-1)).withAllowStaleReads(true);
+    Waits.inParallel(
+        2,
+        i ->
+            node.transaction()
+                .executeWithoutResult(
+                    status ->
+                        node.locks()
+                            .run(
+                                "n" + i,
+                                () -> {
+                                  node.jdbc()
+                                      .update("UPDATE counter SET total = 1 WHERE id = ?", i + 1);
+                                  assertThat(catchThrowable(bothHold::await)).isNull();
+                                  if (catchThrowable(
+                                          () -> node.locks().run("n" + (1 - i), options, () -> {}))
+                                      instanceof NamedLockDeadlockException) {
+                                    victims.incrementAndGet();
+                                  }
+                                })));
+    assertThat(victims).hasValue(1);
+    assertThat(node.jdbc().queryForObject("SELECT SUM(total) FROM counter", Integer.class))
+        .isEqualTo(2);
+  }
+
+  @Test
+  void aCommitUnderMoreLocksThanFitOneStatementIsFencedAndLeavesNoGuard() {
+    List<String> names = IntStream.range(0, 1200).mapToObj(i -> "k" + i).toList();
+    NamedLocks other = app().start().locks();
+    try (HeldLock all = node.locks().acquire(names, LockOptions.defaults())) {
+      counter.increment(all::assertHeld);
+    }
+    other.acquire(names, LockOptions.defaults().withTimeout(Duration.ZERO)).close();
+    assertThat(
+            node.jdbc()
+                .queryForObject(
+                    "SELECT @@SESSION.wait_timeout = @@GLOBAL.wait_timeout", Boolean.class))
+        .isTrue();
+  }
+
+  @Test
+  void aConnectionThatCannotReleaseItsGuardIsDestroyed() {
+    Relay relay = relay();
+    Counter relayed = app(relay, Counter.class).start().get(Counter.class);
+    AtomicInteger releases = new AtomicInteger();
+    rewrite(
+        relay,
+        "wait_timeout = @namedlock_wait_timeout",
+        "no_such_variable = 1",
+        () -> releases.incrementAndGet() == 1);
+    relayed.increment(() -> {});
+    counter.increment(() -> {});
+    relayed.increment(() -> {});
+    assertThat(outsider.total()).isEqualTo(3);
+  }
+}
