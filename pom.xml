@@ -21,6 +21,7 @@
     <module>namedlock-starter</module>
     <module>namedlock-testkit</module>
     <module>namedlock-tests</module>
+    <module>namedlock-sample</module>
   </modules>
 
   <properties>
@@ -152,4 +153,13 @@
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <profile>
+      <id>benchmarks</id>
+      <modules>
+        <module>namedlock-benchmarks</module>
+      </modules>
+    </profile>
+  </profiles>
 </project>

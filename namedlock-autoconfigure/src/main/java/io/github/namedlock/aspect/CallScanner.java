@@ -25,6 +25,9 @@ final class CallScanner extends MethodVisitor {
 
   static final int UNKNOWN = -1;
 
+  /** A local that a Kotlin coroutine reloads on resuming. It is what it was before. */
+  private static final int RESTORED = -2;
+
   /**
    * A call, or the creation of a lambda. {@code origins} has a slot's origin for each it passes.
    */
@@ -119,7 +122,10 @@ final class CallScanner extends MethodVisitor {
     if (opcode <= Opcodes.ALOAD) {
       stack.addAll(Collections.nCopies(size, stored.getOrDefault(slot, inBean ? slot : UNKNOWN)));
     } else {
-      stored.put(slot, pop(size).get(0));
+      int origin = pop(size).get(0);
+      if (origin != RESTORED) {
+        stored.put(slot, origin);
+      }
     }
   }
 
@@ -153,6 +159,8 @@ final class CallScanner extends MethodVisitor {
       pop(type.getSize());
     } else if (!inBean && name.startsWith("this$") && beanTypes.contains(type.getInternalName())) {
       stack.add(THIS);
+    } else if (name.matches("[A-Z]\\$\\d+")) {
+      stack.addAll(Collections.nCopies(type.getSize(), RESTORED));
     } else {
       replace(0, type.getSize());
     }

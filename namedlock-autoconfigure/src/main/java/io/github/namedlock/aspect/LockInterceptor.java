@@ -88,11 +88,24 @@ final class LockInterceptor implements MethodInterceptor {
     return returned;
   }
 
+  /** An interrupt would not stop the task, so it must not end the wait and release the lock. */
   private static void waitFor(Future<?> future) throws Throwable {
+    boolean interrupted = false;
     try {
-      future.get();
+      while (true) {
+        try {
+          future.get();
+          return;
+        } catch (InterruptedException e) {
+          interrupted = true;
+        }
+      }
     } catch (ExecutionException e) {
       throw Objects.requireNonNullElse(e.getCause(), e);
+    } finally {
+      if (interrupted) {
+        Thread.currentThread().interrupt();
+      }
     }
   }
 

@@ -9,7 +9,9 @@ import io.github.namedlock.transaction.Locker;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.time.Duration;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Deque;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Objects;
@@ -55,8 +57,9 @@ public final class LockedMethod {
   private final boolean async;
   private final boolean job;
 
-  /** By bean: who wants to know how the next call ends. Guarded by its own monitor. */
-  private final IdentityHashMap<Object, Consumer<RunOutcome>> expected = new IdentityHashMap<>(1);
+  /** By bean: who wants to know how the next calls end. Guarded by its own monitor. */
+  private final IdentityHashMap<Object, Deque<Consumer<RunOutcome>>> expected =
+      new IdentityHashMap<>(1);
 
   LockedMethod(
       Method method,
@@ -235,14 +238,15 @@ public final class LockedMethod {
   /** Asks to be told how the next call on a bean ends, on whichever thread that is. */
   public void expectCall(Object target, Consumer<RunOutcome> onEnd) {
     synchronized (expected) {
-      expected.put(target, onEnd);
+      expected.computeIfAbsent(target, bean -> new ArrayDeque<>(1)).add(onEnd);
     }
   }
 
   /** Takes a request back, and returns whether no call had taken it up yet. */
   public boolean withdraw(Object target, Consumer<RunOutcome> onEnd) {
     synchronized (expected) {
-      return expected.remove(target, onEnd);
+      Deque<Consumer<RunOutcome>> queue = expected.get(target);
+      return queue != null && queue.remove(onEnd);
     }
   }
 
@@ -251,7 +255,8 @@ public final class LockedMethod {
     Consumer<RunOutcome> onEnd = null;
     if (job) {
       synchronized (expected) {
-        onEnd = expected.remove(target);
+        Deque<Consumer<RunOutcome>> queue = expected.get(target);
+        onEnd = queue == null ? null : queue.poll();
       }
     }
     return onEnd != null ? onEnd : outcome -> {};

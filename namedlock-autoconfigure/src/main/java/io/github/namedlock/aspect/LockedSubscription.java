@@ -2,6 +2,7 @@ package io.github.namedlock.aspect;
 
 import static java.util.Objects.requireNonNull;
 
+import io.github.namedlock.NamedLockException;
 import io.github.namedlock.RunOutcome;
 import io.github.namedlock.transaction.LockedCall;
 import io.github.namedlock.transaction.Locker;
@@ -83,9 +84,12 @@ final class LockedSubscription {
   }
 
   private Flux<Object> work(LockedCall call) {
-    Mono<Object> aborted = Mono.create(sink -> call.onAbort(sink::error));
+    // An error from takeUntilOther's other side would not cancel the work, but a value does.
+    CompletableFuture<NamedLockException> abort = new CompletableFuture<>();
+    call.onAbort(abort::complete);
     return Flux.from((Subscriber<? super Object> subscriber) -> start(call, subscriber))
-        .takeUntilOther(aborted);
+        .takeUntilOther(Mono.fromFuture(abort, true))
+        .concatWith(Mono.defer(() -> abort.isDone() ? Mono.error(abort.join()) : Mono.empty()));
   }
 
   private void start(LockedCall call, Subscriber<? super Object> subscriber) {

@@ -4,16 +4,20 @@ import io.github.namedlock.NamedLockDataSource;
 import io.github.namedlock.aspect.InvalidLockException;
 import io.github.namedlock.mysql.LockConnections;
 import java.util.List;
+import java.util.function.UnaryOperator;
 import javax.sql.DataSource;
 import org.springframework.beans.factory.BeanFactoryUtils;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
+import org.springframework.core.env.Environment;
 
 /** Picks the {@code DataSource} bean that lock connections come from. */
 final class LockDataSources {
   private LockDataSources() {}
 
   static LockConnections connections(
-      ConfigurableListableBeanFactory beans, LockConnections.Overrides overrides) {
+      ConfigurableListableBeanFactory beans,
+      Environment environment,
+      LockConnections.Login overrides) {
     List<String> all =
         List.of(
             BeanFactoryUtils.beanNamesForTypeIncludingAncestors(
@@ -32,9 +36,13 @@ final class LockDataSources {
             : beans.getBean(marked.get(0), DataSource.class);
     // Locks are released, and running work has ended, before any DataSource closes.
     all.forEach(name -> beans.registerDependentBean(name, Node.BEAN_NAME));
+    UnaryOperator<String> property =
+        key -> environment.resolvePlaceholders("${spring.datasource." + key + ":}");
     return new LockConnections(
         source,
-        marked.isEmpty() ? overrides : new LockConnections.Overrides(null, null, null),
+        marked.isEmpty() ? overrides : new LockConnections.Login(null, null, null),
+        new LockConnections.Login(
+            property.apply("url"), property.apply("username"), property.apply("password")),
         all.isEmpty()
             ? "the application has no DataSource. Set spring.datasource.url or"
                 + " namedlock.datasource.url. In tests, set namedlock.mode=in-process"

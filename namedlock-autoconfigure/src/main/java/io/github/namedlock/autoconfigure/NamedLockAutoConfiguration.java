@@ -46,7 +46,8 @@ public class NamedLockAutoConfiguration {
         properties.mode() == NamedLockProperties.Mode.IN_PROCESS
             ? () -> InProcessServer.JVM.open(Objects.toString(prefix, ""))
             : new MysqlSessions(
-                LockDataSources.connections(beans, properties.datasource().overrides()),
+                LockDataSources.connections(
+                    beans, environment, properties.datasource().overrides()),
                 new Lease(properties.lease()),
                 prefix,
                 properties.singleWriter());

@@ -65,8 +65,8 @@ public record NamedLockProperties(
    */
   public record Datasource(
       @Nullable String url, @Nullable String username, @Nullable String password) {
-    LockConnections.Overrides overrides() {
-      return new LockConnections.Overrides(
+    LockConnections.Login overrides() {
+      return new LockConnections.Login(
           StringUtils.hasText(url) ? url.strip() : null,
           StringUtils.hasText(username) ? username.strip() : null,
           password);

@@ -1,11 +1,14 @@
 package io.github.namedlock.engine;
 
+import static java.util.concurrent.TimeUnit.SECONDS;
+
 import io.github.namedlock.session.Errand;
 import io.github.namedlock.session.LockName;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -16,6 +19,9 @@ import org.jspecify.annotations.Nullable;
  * <p>Guarded by the monitor. Once {@link #done} has completed, the outcome no longer changes.
  */
 final class Acquisition {
+  /** How long a wait lasts before a deadlock is suspected. */
+  static final long SUSPICION_NANOS = SECONDS.toNanos(1);
+
   final CompletableFuture<Void> done = new CompletableFuture<>();
   final List<Hold> holds = new ArrayList<>(1);
 
@@ -33,6 +39,7 @@ final class Acquisition {
   private boolean slow;
   private boolean finished;
   private @Nullable Errand probe;
+  private @Nullable Future<?> suspicion;
 
   /** {@code wanted} has the names in order, each with its label. */
   Acquisition(
@@ -74,8 +81,10 @@ final class Acquisition {
     for (Claim claim : round) {
       queues.enqueue(claim, round.size() == 1 && !expired);
     }
-    if (slow) {
-      showEdge();
+    if (slow && round.size() == 1) {
+      Claim claim = round.get(0);
+      suspicion =
+          queues.threads.after(SUSPICION_NANOS, () -> queues.monitor.step(() -> showEdge(claim)));
     }
   }
 
@@ -154,20 +163,21 @@ final class Acquisition {
     }
   }
 
-  /** The wait has lasted long enough to suspect a deadlock. */
+  /** The first second is up. From now on, each wait for one name keeps its own time. */
   void suspectDeadlock() {
     slow = true;
-    showEdge();
+    if (round.size() == 1) {
+      showEdge(round.get(0));
+    }
   }
 
-  private void showEdge() {
-    if (finished || expired || probe != null || round.size() != 1 || !round.get(0).isOpen()) {
+  private void showEdge(Claim claim) {
+    if (expired || probe != null || !claim.isOpen()) {
       return;
     }
     List<LockName> held = new ArrayList<>(owner == null ? List.of() : owner.holds.keySet());
     holds.forEach(hold -> held.add(hold.name()));
     if (!held.isEmpty()) {
-      Claim claim = round.get(0);
       probe =
           queues.sessions.probe(
               held,
@@ -177,6 +187,9 @@ final class Acquisition {
   }
 
   private void cancelProbe() {
+    if (suspicion != null) {
+      suspicion.cancel(false);
+    }
     if (probe != null) {
       probe.cancel();
       probe = null;

@@ -2,9 +2,7 @@ package io.github.namedlock.engine;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
-import static java.util.concurrent.TimeUnit.SECONDS;
 
-import io.github.namedlock.NamedLockDeadlockException;
 import io.github.namedlock.NamedLockException;
 import io.github.namedlock.NamedLockListener;
 import io.github.namedlock.session.LockName;
@@ -12,7 +10,6 @@ import io.github.namedlock.session.Names;
 import io.github.namedlock.session.SessionFailure;
 import io.github.namedlock.session.Sessions;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -31,7 +28,6 @@ import org.jspecify.annotations.Nullable;
  * the time, or {@linkplain #start starts} it and leaves the time to the timer.
  */
 public final class Attempt {
-  private static final long DEADLOCK_SUSPICION_NANOS = SECONDS.toNanos(1);
 
   private record Alarm(long at, Runnable step) {}
 
@@ -40,9 +36,8 @@ public final class Attempt {
   private final LockRequest request;
   private final long startedAt = System.nanoTime();
   private final long deadline;
-  private final List<Hold> reentered = new ArrayList<>(0);
 
-  private @Nullable LockName toCheck;
+  private boolean checked;
   private volatile @Nullable Acquisition acquisition;
   private volatile @Nullable Refusal refusal;
 
@@ -65,26 +60,29 @@ public final class Attempt {
       return refused();
     }
     Owner owner = engine.owner();
-    List<Map.Entry<LockName, String>> wanted = withoutReentered(request.resolve(spelling), owner);
-    Acquisition pending = new Acquisition(queues, wanted, deadline, owner);
+    List<Map.Entry<LockName, String>> names = request.resolve(spelling);
+    Reentry reentry;
+    synchronized (queues.monitor) {
+      reentry = Reentry.of(names, owner);
+    }
+    Acquisition pending = new Acquisition(queues, reentry.wanted(), deadline, owner);
     acquisition = pending;
-    if (!wanted.isEmpty()) {
-      if (Thread.currentThread().isInterrupted()) {
-        refusal = Refusal.ABANDONED;
-        return refused();
-      }
-      toCheck = wanted.get(0).getKey();
+    boolean waits = !reentry.wanted().isEmpty();
+    if (waits && Thread.currentThread().isInterrupted()) {
+      refusal = Refusal.ABANDONED;
+      return refused();
     }
-    if (toCheck != null) {
-      check.accept(toCheck);
+    if (reentry.toCheck() != null) {
+      checked = true;
+      check.accept(reentry.toCheck());
     }
-    if (!wanted.isEmpty()) {
+    if (waits) {
       queues.monitor.step(true, () -> engine.admit(pending));
       if (!pending.done.isDone()) {
         keepTime(pending);
       }
     }
-    return conclude(pending, owner);
+    return conclude(pending, reentry.held(), owner);
   }
 
   private @Nullable Names awaitSpelling() {
@@ -124,39 +122,6 @@ public final class Attempt {
             });
   }
 
-  private List<Map.Entry<LockName, String>> withoutReentered(
-      List<Map.Entry<LockName, String>> names, Owner owner) {
-    synchronized (queues.monitor) {
-      if (owner.holds.isEmpty()) {
-        return names;
-      }
-      List<Map.Entry<LockName, String>> wanted = new ArrayList<>();
-      for (Map.Entry<LockName, String> name : names) {
-        Hold hold = owner.holds.get(name.getKey());
-        if (hold == null) {
-          wanted.add(name);
-        } else if (hold.isLost()) {
-          throw hold.lostException("It cannot be re-entered: let the outer call end first.");
-        } else if (hold.sections.stream().anyMatch(section -> !section.isAttached())
-            && hold.sections.stream()
-                .allMatch(section -> section.passive || !section.isAttached())) {
-          throw new NamedLockDeadlockException(
-              "Deadlock on lock "
-                  + hold.name()
-                  + ": asynchronous work still has it, and it will then be kept until"
-                  + " this thread's transaction ends. Start that work outside the transaction.");
-        } else {
-          reentered.add(hold);
-          if (!hold.checked && hold.sections.stream().allMatch(section -> section.passive)) {
-            // An exempt call left it with the transaction, which may have read before that.
-            toCheck = hold.name();
-          }
-        }
-      }
-      return wanted;
-    }
-  }
-
   private List<Alarm> alarms(Acquisition pending) {
     long grace = queues.sessions.lease().trusted().plus(Sessions.CONNECT_TIMEOUT).toNanos();
     Alarm expiry = new Alarm(deadline, pending::expire);
@@ -168,7 +133,7 @@ public final class Attempt {
                     Refusal.unavailable(
                         new SessionFailure(
                             SessionFailure.Kind.UNREACHABLE, "the server does not answer"))));
-    long suspicion = startedAt + DEADLOCK_SUSPICION_NANOS;
+    long suspicion = startedAt + Acquisition.SUSPICION_NANOS;
     return deadline - suspicion > 0
         ? List.of(new Alarm(suspicion, pending::suspectDeadlock), expiry, end)
         : List.of(expiry, end);
@@ -221,7 +186,7 @@ public final class Attempt {
         .handle(
             (pending, error) -> {
               if (error == null) {
-                return conclude(pending, null);
+                return conclude(pending, List.of(), null);
               }
               refusal = refusal == null ? Refusal.unavailable(SessionFailure.of(error)) : refusal;
               return refused();
@@ -240,7 +205,8 @@ public final class Attempt {
         });
   }
 
-  private @Nullable Section conclude(Acquisition pending, @Nullable Owner owner) {
+  private @Nullable Section conclude(
+      Acquisition pending, List<Hold> reentered, @Nullable Owner owner) {
     if (pending.refusal != null) {
       refusal = pending.refusal;
       return refused();
@@ -290,7 +256,7 @@ public final class Attempt {
 
   /** Whether {@link #await} ran its check. */
   public boolean wasChecked() {
-    return toCheck != null;
+    return checked;
   }
 
   /**

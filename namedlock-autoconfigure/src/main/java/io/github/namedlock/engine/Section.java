@@ -102,11 +102,13 @@ public final class Section {
     }
   }
 
-  /** Makes a second section that keeps these locks with the same thread until it is closed. */
-  public Section extend() {
+  /**
+   * Makes a second section that keeps some of the locks with the same thread until it is closed.
+   */
+  public Section extend(List<Hold> some) {
     synchronized (queues.monitor) {
       Section extension =
-          new Section(queues, holds, LockOptions.defaults().withInterruptOnLoss(false), true);
+          new Section(queues, some, LockOptions.defaults().withInterruptOnLoss(false), true);
       if (owner != null) {
         extension.attach(owner);
       }
@@ -174,7 +176,8 @@ public final class Section {
   private void stop(NamedLockException why) {
     if (owner != null && !interrupted) {
       interrupted = true;
-      owner.interrupt();
+      Runnable interrupt = owner.requestInterrupt();
+      queues.monitor.after(() -> queues.threads.execute(interrupt));
     }
     if (abort == null) {
       abort = why;

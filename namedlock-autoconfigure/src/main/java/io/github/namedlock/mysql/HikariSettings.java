@@ -5,7 +5,6 @@ import com.zaxxer.hikari.HikariDataSource;
 import com.zaxxer.hikari.util.Credentials;
 import com.zaxxer.hikari.util.DriverDataSource;
 import com.zaxxer.hikari.util.PropertyElf;
-import io.github.namedlock.session.Sessions;
 import java.lang.reflect.Method;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -25,15 +24,15 @@ import org.springframework.util.ReflectionUtils;
  */
 final class HikariSettings extends AbstractDataSource {
   private final HikariDataSource pool;
-  private final LockConnections.Overrides overrides;
+  private final LockConnections.Login overrides;
 
-  private HikariSettings(HikariDataSource pool, LockConnections.Overrides overrides) {
+  private HikariSettings(HikariDataSource pool, LockConnections.Login overrides) {
     this.pool = pool;
     this.overrides = overrides;
   }
 
   /** Null unless the source is, or wraps, a Hikari pool. */
-  static @Nullable DataSource unpooled(DataSource source, LockConnections.Overrides overrides)
+  static @Nullable DataSource unpooled(DataSource source, LockConnections.Login overrides)
       throws SQLException {
     return source.isWrapperFor(HikariDataSource.class)
         ? new HikariSettings(source.unwrap(HikariDataSource.class), overrides)
@@ -105,12 +104,7 @@ final class HikariSettings extends AbstractDataSource {
       PropertyElf.setTargetFromProperties(driver, pool.getDataSourceProperties());
       return driver;
     }
-    Properties properties = new Properties();
-    if (url.startsWith("jdbc:mysql:") || url.startsWith("jdbc:mariadb:")) {
-      // Without these, a server that accepts and then says nothing blocks the attempt for good.
-      properties.setProperty("connectTimeout", Long.toString(Sessions.CONNECT_TIMEOUT.toMillis()));
-      properties.setProperty("socketTimeout", Long.toString(Sessions.CONNECT_TIMEOUT.toMillis()));
-    }
+    Properties properties = LockConnections.connectTimeouts(url);
     properties.putAll(pool.getDataSourceProperties());
     return new DriverDataSource(
         url, overrides.url() == null ? pool.getDriverClassName() : null, properties, null, null);

@@ -3,15 +3,16 @@ package io.github.namedlock.mysql;
 import static java.util.Objects.requireNonNull;
 
 import io.github.namedlock.session.SessionFailure;
+import io.github.namedlock.session.Sessions;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.Properties;
 import java.util.concurrent.atomic.AtomicBoolean;
 import javax.sql.DataSource;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.jdbc.DataSourceBuilder;
-import org.springframework.boot.jdbc.DatabaseDriver;
 import org.springframework.jdbc.datasource.DataSourceUtils;
 import org.springframework.jdbc.datasource.DelegatingDataSource;
 import org.springframework.jdbc.datasource.LazyConnectionDataSourceProxy;
@@ -31,25 +32,33 @@ public final class LockConnections {
   private static final boolean HIKARI = isPresent("com.zaxxer.hikari.HikariDataSource");
   private static final boolean TOMCAT = isPresent("org.apache.tomcat.jdbc.pool.PooledConnection");
 
-  /** The {@code namedlock.datasource} properties. Each replaces the application's own if set. */
-  public record Overrides(
-      @Nullable String url, @Nullable String username, @Nullable String password) {
+  /** Connection settings, each of which may be missing. */
+  public record Login(@Nullable String url, @Nullable String username, @Nullable String password) {
     boolean isEmpty() {
       return url == null && username == null && password == null;
     }
 
     @Override
     public String toString() {
-      return "namedlock.datasource";
+      return "(not shown)";
     }
   }
 
   private final @Nullable DataSource source;
-  private final Overrides overrides;
+  private final Login overrides;
+  private final Login application;
   private final String whyNoSource;
 
-  /** {@code whyNoSource} is the error for the first lock, if there is neither source nor URL. */
-  public LockConnections(@Nullable DataSource source, Overrides overrides, String whyNoSource) {
+  /**
+   * Opens nothing yet.
+   *
+   * @param application fills the gaps in the overrides, as pools other than Hikari hide their
+   *     password
+   * @param whyNoSource the error for the first lock, if there is neither source nor URL
+   */
+  public LockConnections(
+      @Nullable DataSource source, Login overrides, Login application, String whyNoSource) {
+    this.application = application;
     this.source = source;
     this.overrides = overrides;
     this.whyNoSource = whyNoSource;
@@ -67,7 +76,7 @@ public final class LockConnections {
     DataSource unpooled =
         HIKARI && target != null ? HikariSettings.unpooled(target, overrides) : null;
     if (unpooled == null && !overrides.isEmpty()) {
-      unpooled = overridden(target);
+      unpooled = overridden();
     }
     return new Borrowed(
         DataSourceUtils.doGetConnection(unpooled != null ? unpooled : requireNonNull(target)),
@@ -94,25 +103,26 @@ public final class LockConnections {
     return source;
   }
 
-  private DataSource overridden(@Nullable DataSource target) {
-    boolean complete =
-        overrides.url() != null && overrides.username() != null && overrides.password() != null;
-    DataSourceBuilder<?> builder =
-        target == null || complete
-            ? DataSourceBuilder.create()
-            : DataSourceBuilder.derivedFrom(target);
-    if (overrides.url() != null) {
-      builder
-          .url(overrides.url())
-          .driverClassName(DatabaseDriver.fromJdbcUrl(overrides.url()).getDriverClassName());
+  private DataSource overridden() {
+    SimpleDriverDataSource driver =
+        DataSourceBuilder.create()
+            .type(SimpleDriverDataSource.class)
+            .url(overrides.url() != null ? overrides.url() : application.url())
+            .username(overrides.username() != null ? overrides.username() : application.username())
+            .password(overrides.password() != null ? overrides.password() : application.password())
+            .build();
+    driver.setConnectionProperties(connectTimeouts(String.valueOf(driver.getUrl())));
+    return driver;
+  }
+
+  /** Without these, a server that accepts and then says nothing blocks an attempt for good. */
+  static Properties connectTimeouts(String url) {
+    Properties properties = new Properties();
+    if (url.contains(":mysql:") || url.contains(":mariadb:")) {
+      properties.setProperty("connectTimeout", Long.toString(Sessions.CONNECT_TIMEOUT.toMillis()));
+      properties.setProperty("socketTimeout", Long.toString(Sessions.CONNECT_TIMEOUT.toMillis()));
     }
-    if (overrides.username() != null) {
-      builder.username(overrides.username());
-    }
-    if (overrides.password() != null) {
-      builder.password(overrides.password());
-    }
-    return builder.type(SimpleDriverDataSource.class).build();
+    return properties;
   }
 
   /** Closes a connection's socket, so that no pool can hand its session to anyone else. */

@@ -1,5 +1,7 @@
 package io.github.namedlock.schedule;
 
+import static java.util.Objects.requireNonNull;
+
 import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
@@ -146,6 +148,7 @@ final class JobScheduler implements TaskScheduler {
     private final Trigger cron;
     private final Instant settled;
     private final Deque<Instant> due = new ArrayDeque<>();
+    private @Nullable Instant latest;
     private boolean passedOver;
 
     CronRuns(ScheduledJob job, Trigger cron, Instant settled) {
@@ -156,7 +159,11 @@ final class JobScheduler implements TaskScheduler {
 
     @Override
     public synchronized @Nullable Instant nextExecution(TriggerContext context) {
-      Instant next = cron.nextExecution(context);
+      // Putting the first runs off until the markers are known must not cost any of them.
+      boolean putOff = latest != null && latest.isBefore(settled);
+      Instant next =
+          putOff ? job.timetable().nextDue(requireNonNull(latest)) : cron.nextExecution(context);
+      latest = next;
       job.setNextDue(next);
       if (next == null) {
         return null;

@@ -81,8 +81,9 @@ final class Ledger {
    */
   @Nullable RunOutcome claim(HelperSession session, Instant due) {
     long run = timetable.runAt(due);
-    boolean late =
-        Duration.between(due, clock.instant()).compareTo(timetable.memory().dividedBy(2)) > 0;
+    Duration lateness = Duration.between(due, clock.instant());
+    boolean late = lateness.compareTo(timetable.memory().dividedBy(2)) > 0;
+    boolean unwatched = lateness.compareTo(timetable.memory()) > 0;
     if (late) {
       session.await(look(session));
     }
@@ -91,7 +92,9 @@ final class Ledger {
     Op marker = Op.peek(marker(run));
     CompletableFuture<Void> asked;
     synchronized (this) {
-      if (slot(run).taken || (late && (run <= latestElsewhere || lateElsewhereAt.isAfter(due)))) {
+      if (slot(run).taken
+          || (late && run <= latestElsewhere)
+          || (unwatched && lateElsewhereAt.isAfter(due))) {
         return RunOutcome.ELSEWHERE;
       }
       if (this.running) {
@@ -106,7 +109,7 @@ final class Ledger {
       if (marker.answer() == 0 && !running.granted() && running.answer() != session.id()) {
         return pause.answer() == 0 ? RunOutcome.STILL_RUNNING : RunOutcome.ELSEWHERE;
       }
-      claimed = marker.answer() == 0 && takeMarker(session, run, late);
+      claimed = marker.answer() == 0 && takeMarker(session, run, unwatched);
       synchronized (this) {
         remember(run, !claimed);
       }
@@ -118,12 +121,12 @@ final class Ledger {
     }
   }
 
-  private boolean takeMarker(HelperSession session, long run, boolean late) {
+  private boolean takeMarker(HelperSession session, long run, boolean unwatched) {
     Op marker = Op.take(marker(run));
     CompletableFuture<Void> asked;
     synchronized (this) {
       pauseUntil = Instant.MIN;
-      if (late) {
+      if (unwatched) {
         lateUntil = clock.instant().plusSeconds(3);
       }
       List<Op> ops = new ArrayList<>(List.of(marker));

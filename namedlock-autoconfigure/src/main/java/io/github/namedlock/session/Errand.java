@@ -9,7 +9,7 @@ public abstract sealed class Errand permits ServerWait, DeadlockProbe {
 
   /** What is left after a turn. */
   enum Turn {
-    /** The errand wants another turn. */
+    /** The errand wants another turn, unless it is cancelled. */
     AGAIN,
     /** The errand is over. */
     DONE,
@@ -17,7 +17,7 @@ public abstract sealed class Errand permits ServerWait, DeadlockProbe {
     SESSION_TAKEN
   }
 
-  private final SpareSessions spares;
+  final SpareSessions spares;
   private volatile boolean cancelled;
 
   Errand(SpareSessions spares) {
@@ -28,6 +28,10 @@ public abstract sealed class Errand permits ServerWait, DeadlockProbe {
   public final void cancel() {
     cancelled = true;
     spares.forget(this);
+  }
+
+  final void resume() {
+    cancelled = false;
   }
 
   final boolean isCancelled() {

@@ -27,6 +27,16 @@ public final class ServerWait extends Errand {
     }
   }
 
+  /** Goes on in place of a new wait, if that is for the same name. */
+  boolean takeOver(ServerWait other) {
+    if (!name.equals(other.name)) {
+      return false;
+    }
+    resume();
+    extendTo(other.deadline);
+    return true;
+  }
+
   @Override
   Turn turn(Channel channel) {
     long wanted = isCrowded() ? 1 : NANOSECONDS.toSeconds(deadline - System.nanoTime()) + 1;
@@ -49,7 +59,7 @@ public final class ServerWait extends Errand {
       }
       return Turn.AGAIN;
     }
-    cancel();
+    spares.retire(this);
     client.granted(this, name, new Grant(name, channel));
     return Turn.SESSION_TAKEN;
   }

@@ -9,6 +9,7 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
@@ -128,11 +129,16 @@ public final class Sessions implements AutoCloseable {
 
   /** Queues a take without waiting, to be sent by the next {@link #flush}. */
   public CompletableFuture<Answer> take(LockName name) {
+    return onShared(channel -> take(name, channel));
+  }
+
+  private CompletableFuture<Answer> take(LockName name, Channel channel) {
     Op take = Op.take(name.onServer());
     Op guard = Op.peek(name.guard());
-    return submit(List.of(take, guard))
+    return channel
+        .submit(List.of(take, guard))
         .thenCompose(
-            channel -> {
+            done -> {
               if (!take.granted()) {
                 return CompletableFuture.completedFuture(new Answer(null, take.answer()));
               }
@@ -150,27 +156,31 @@ public final class Sessions implements AutoCloseable {
     return released;
   }
 
-  /** A session can have been dead for a second unnoticed, so the ops get one try on a new one. */
-  private CompletableFuture<Channel> submit(List<Op> ops) {
+  /**
+   * A session can have been dead for a second unnoticed, so a request gets one try on a new one. It
+   * must make new ops for that: the old session may yet answer the first.
+   */
+  private <T> CompletableFuture<T> onShared(Function<Channel, CompletableFuture<T>> request) {
     Channel channel = shared.current();
     if (channel == null) {
-      return connectAndSend(ops);
+      return connectAndSend(request);
     }
-    return channel
-        .submit(ops)
-        .thenApply(done -> channel)
+    return request
+        .apply(channel)
         .exceptionallyCompose(
             error ->
-                channel.isValid() ? CompletableFuture.failedFuture(error) : connectAndSend(ops));
+                channel.isValid()
+                    ? CompletableFuture.failedFuture(error)
+                    : connectAndSend(request));
   }
 
-  private CompletableFuture<Channel> connectAndSend(List<Op> ops) {
+  private <T> CompletableFuture<T> connectAndSend(Function<Channel, CompletableFuture<T>> request) {
     return connect()
         .thenCompose(
             channel -> {
-              CompletableFuture<Void> sent = channel.submit(ops);
+              CompletableFuture<T> sent = request.apply(channel);
               channel.flush(false);
-              return sent.thenApply(done -> channel);
+              return sent;
             });
   }
 
@@ -211,9 +221,7 @@ public final class Sessions implements AutoCloseable {
 
   /** Starts waiting for a name on the server, until it is granted or cancelled. */
   public ServerWait waitFor(LockName name, long deadline) {
-    ServerWait wait = new ServerWait(spares, name, deadline, client, lease);
-    spares.add(wait);
-    return wait;
+    return spares.addOrResume(new ServerWait(spares, name, deadline, client, lease));
   }
 
   /** Starts showing the server that the holder of some locks waits for another. */
@@ -230,14 +238,17 @@ public final class Sessions implements AutoCloseable {
 
   /** Asks who has a lock. */
   public CompletableFuture<Optional<LockHolder>> holder(LockName name) {
-    Op peek = Op.peek(name.onServer());
-    CompletableFuture<Channel> asked = submit(List.of(peek));
-    flush(false);
-    return asked.thenCompose(
-        channel ->
-            peek.answer() == 0
-                ? CompletableFuture.completedFuture(Optional.empty())
-                : holders.describe(channel, peek.answer()).thenApply(Optional::of));
+    return onShared(
+        channel -> {
+          Op peek = Op.peek(name.onServer());
+          CompletableFuture<Void> asked = channel.submit(List.of(peek));
+          channel.flush(false);
+          return asked.thenCompose(
+              done ->
+                  peek.answer() == 0
+                      ? CompletableFuture.completedFuture(Optional.empty())
+                      : holders.describe(channel, peek.answer()).thenApply(Optional::of));
+        });
   }
 
   /** Says who is behind a session id, as far as that can be learnt. Never fails. */

@@ -15,7 +15,7 @@ import java.util.function.Supplier;
  * The sessions beside the shared one. Each runs one errand at a time, or holds the one lock that it
  * waited for. When there are more errands than sessions they take turns, in order.
  *
- * <p>The monitor guards the collections. It is never held during I/O or a call to an errand.
+ * <p>The monitor guards the collections. It is never held during I/O or an errand's turn.
  */
 final class SpareSessions {
   private static final long IDLE_NANOS = SECONDS.toNanos(2);
@@ -30,6 +30,7 @@ final class SpareSessions {
 
   private final Set<Errand> queued = new LinkedHashSet<>();
   private final Set<Errand> pollOrder = new LinkedHashSet<>();
+  private final Set<Errand> inTurn = new HashSet<>();
   private final Deque<Idle> idle = new ArrayDeque<>();
   private final Set<Channel> open = new HashSet<>();
   private int opening;
@@ -48,6 +49,22 @@ final class SpareSessions {
       pollOrder.add(errand);
       dispatch();
     }
+  }
+
+  /** A wait that was cancelled may still be on the server. Using it again saves a session. */
+  synchronized ServerWait addOrResume(ServerWait wait) {
+    for (Errand errand : inTurn) {
+      if (errand instanceof ServerWait earlier && earlier.takeOver(wait)) {
+        return earlier;
+      }
+    }
+    add(wait);
+    return wait;
+  }
+
+  /** Ends an errand in its turn, for good. */
+  synchronized void retire(Errand errand) {
+    inTurn.remove(errand);
   }
 
   synchronized void forget(Errand errand) {
@@ -84,6 +101,7 @@ final class SpareSessions {
       if (channel.isValid()) {
         Errand errand = queued.iterator().next();
         forget(errand);
+        inTurn.add(errand);
         threads.execute(() -> giveTurn(errand, channel));
       }
     }
@@ -97,8 +115,9 @@ final class SpareSessions {
   }
 
   private void giveTurn(Errand errand, Channel channel) {
-    Errand.Turn turn = errand.isCancelled() ? Errand.Turn.DONE : errand.turn(channel);
+    Errand.Turn turn = errand.isCancelled() ? Errand.Turn.AGAIN : errand.turn(channel);
     synchronized (this) {
+      retire(errand);
       if (turn != Errand.Turn.SESSION_TAKEN) {
         giveBack(channel);
       }

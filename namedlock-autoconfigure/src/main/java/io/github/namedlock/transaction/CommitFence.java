@@ -8,9 +8,11 @@ import io.github.namedlock.mysql.Guard;
 import io.github.namedlock.session.Channel;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
@@ -42,8 +44,8 @@ public final class CommitFence {
   private final LockEngine engine;
   private final Map<String, Boolean> guardedByUrl = new ConcurrentHashMap<>();
 
-  // An after-commit callback may start a transaction, so the previous guard must be within reach.
-  private final ThreadLocal<Commit> current = new ThreadLocal<>();
+  // A callback can run a whole transaction in the middle of another's commit.
+  private final ThreadLocal<@Nullable Commit> current = new ThreadLocal<>();
 
   public CommitFence(LockEngine engine) {
     this.engine = engine;
@@ -57,43 +59,40 @@ public final class CommitFence {
       public void beforeCommit(TransactionExecution transaction) {
         CommitFence active = fence.get();
         if (active != null && !transaction.isReadOnly() && !transaction.isNested()) {
-          active.check(manager);
+          active.check(manager, transaction);
         }
       }
 
       @Override
       public void afterCommit(TransactionExecution transaction, @Nullable Throwable failure) {
-        finish(failure == null);
+        finish(transaction, failure == null);
       }
 
       @Override
       public void afterRollback(TransactionExecution transaction, @Nullable Throwable failure) {
-        finish(false);
+        finish(transaction, false);
       }
 
-      private void finish(boolean committed) {
+      private void finish(TransactionExecution transaction, boolean committed) {
         CommitFence active = fence.get();
         Commit commit = active == null ? null : active.current.get();
-        if (commit != null) {
+        if (commit != null && commit.transaction == transaction) {
           commit.finish(committed);
         }
       }
     };
   }
 
-  private void check(PlatformTransactionManager manager) {
+  private void check(PlatformTransactionManager manager, TransactionExecution transaction) {
     List<Hold> holds = engine.held();
     if (holds.isEmpty()) {
       return;
     }
-    Commit previous = current.get();
-    if (previous != null) {
-      previous.finish(true);
-    }
+
     refuseIfLost(holds);
     Target target = target(manager);
     List<Channel> channels = holds.stream().map(hold -> hold.grant().channel()).distinct().toList();
-    Commit commit = new Commit(holds);
+    Commit commit = new Commit(transaction, holds, current.get());
     current.set(commit);
     if (TransactionSynchronizationManager.isSynchronizationActive()) {
       TransactionSynchronizationManager.registerSynchronization(commit);
@@ -176,34 +175,47 @@ public final class CommitFence {
 
   /** One commit under locks. It runs first, or an after-commit transaction would wait for it. */
   private final class Commit implements TransactionSynchronization {
+    private final TransactionExecution transaction;
     private final List<Hold> holds;
+    private final @Nullable Commit outer;
+    private final Set<Hold> guarded = new HashSet<>();
     private @Nullable Guard guard;
     private boolean finished;
 
-    Commit(List<Hold> holds) {
+    Commit(TransactionExecution transaction, List<Hold> holds, @Nullable Commit outer) {
+      this.transaction = transaction;
       this.holds = holds;
+      this.outer = outer;
+    }
+
+    private boolean guards(Hold hold) {
+      return guarded.contains(hold) || (outer != null && outer.guards(hold));
     }
 
     boolean takeGuard(Target target) throws SQLException {
       Guard taken = new Guard(target.connection());
       guard = taken;
       target.beforeRelease().accept(this::releaseGuard);
-      holds.forEach(hold -> hold.setGuardOpen(true));
-      return taken.take(holds.stream().map(Hold::grant).toList(), engine.sessions().lease());
+      // The guards of an enclosing commit keep new holders out for this one too.
+      List<Hold> own = holds.stream().filter(hold -> !guards(hold)).toList();
+      guarded.addAll(own);
+      own.forEach(hold -> hold.setGuardOpen(true));
+      return taken.take(own.stream().map(Hold::grant).toList(), engine.sessions().lease());
     }
 
     private void releaseGuard() {
       Guard taken = guard;
       guard = null;
       if (taken != null && taken.release()) {
-        holds.forEach(hold -> hold.setGuardOpen(false));
+        guarded.forEach(hold -> hold.setGuardOpen(false));
       }
+      guarded.clear();
     }
 
     void finish(boolean committed) {
       if (!finished) {
         finished = true;
-        current.remove();
+        current.set(outer);
         releaseGuard();
         if (committed) {
           engine.noteCommit(holds, true);

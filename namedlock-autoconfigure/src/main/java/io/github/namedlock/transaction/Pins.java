@@ -26,8 +26,10 @@ final class Pins {
       pinned.resume();
       TransactionSynchronizationManager.registerSynchronization(pinned);
     }
-    if (pinned.holds.addAll(section.holds())) {
-      pinned.extensions.add(section.extend());
+    List<Hold> added = new ArrayList<>(section.holds());
+    added.removeIf(pinned.holds::contains);
+    if (pinned.holds.addAll(added)) {
+      pinned.extensions.add(section.extend(added));
     }
   }
 

@@ -106,6 +106,17 @@ class ContentionTest extends ServerTest {
   }
 
   @Test
+  void shortWaitsForOneNameShareOneSession() {
+    NamedLocks locks = app().start().locks();
+    outsider.take("a");
+    for (int i = 0; i < 10; i++) {
+      assertThat(locks.tryAcquire("a", LockOptions.defaults().withTimeout(Duration.ofMillis(50))))
+          .isEmpty();
+    }
+    assertThat(outsider.waiting()).hasSizeLessThanOrEqualTo(1);
+  }
+
+  @Test
   void neitherOfTwoBusyNodesStarves() {
     List<NamedLocks> nodes = List.of(app().start().locks(), app().start().locks());
     nodes.forEach(locks -> locks.isFree("a"));

@@ -15,6 +15,7 @@ import io.github.namedlock.NamedLockDeadlockException;
 import io.github.namedlock.NamedLockException;
 import io.github.namedlock.NamedLockLostException;
 import io.github.namedlock.NamedLocks;
+import io.github.namedlock.session.Names;
 import io.github.namedlock.support.App;
 import io.github.namedlock.support.Counter;
 import io.github.namedlock.support.ServerTest;
@@ -26,13 +27,17 @@ import java.util.List;
 import java.util.Locale;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.CyclicBarrier;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.springframework.dao.DataAccessException;
+import org.springframework.transaction.ConfigurableTransactionManager;
 import org.springframework.transaction.TransactionDefinition;
+import org.springframework.transaction.TransactionExecution;
+import org.springframework.transaction.TransactionExecutionListener;
 import org.springframework.transaction.support.TransactionSynchronization;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 import org.springframework.transaction.support.TransactionTemplate;
@@ -147,6 +152,31 @@ class JdbcTransactionTest extends ServerTest {
   void aNewTransactionAfterTheCommitDoesNotWaitForTheGuard() {
     counter.increment(() -> afterCommit(counter::incrementApart));
     assertThat(outsider.total()).isEqualTo(2);
+  }
+
+  @Test
+  void aTransactionInTheMiddleOfACommitLeavesItsGuardInPlace() {
+    String guard = new Names("", "", "").of(database + ":counter", false).guard();
+    AtomicBoolean first = new AtomicBoolean(true);
+    AtomicReference<Boolean> guardFree = new AtomicReference<>();
+    TransactionTemplate apart = node.transaction();
+    apart.setPropagationBehavior(TransactionDefinition.PROPAGATION_REQUIRES_NEW);
+    node.get(ConfigurableTransactionManager.class)
+        .addListener(
+            new TransactionExecutionListener() {
+              @Override
+              public void beforeCommit(TransactionExecution transaction) {
+                if (first.getAndSet(false)) {
+                  apart.executeWithoutResult(
+                      status -> node.jdbc().update("UPDATE counter SET total = 1 WHERE id = 2"));
+                  guardFree.set(
+                      outsider.sql.queryForObject("SELECT IS_FREE_LOCK(?)", Boolean.class, guard));
+                }
+              }
+            });
+    counter.increment(() -> {});
+    assertThat(guardFree).hasValue(false);
+    app().start().locks().acquire("counter", Duration.ZERO).close();
   }
 
   @Test

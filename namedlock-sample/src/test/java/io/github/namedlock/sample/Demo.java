@@ -1,0 +1,166 @@
+package io.github.namedlock.sample;
+
+import static java.util.concurrent.TimeUnit.SECONDS;
+
+import io.github.namedlock.testkit.ChildJvm;
+import io.github.namedlock.testkit.Server;
+import java.time.Instant;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Queue;
+import java.util.TreeMap;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.stream.IntStream;
+import org.springframework.jdbc.core.JdbcTemplate;
+import org.springframework.jdbc.datasource.DriverManagerDataSource;
+
+/** Runs three shops on one database, kills one in mid-run, and counts the mail. */
+public final class Demo implements AutoCloseable {
+  private static final int PERIOD_SECONDS = 3;
+  private static final String CRON = "*/" + PERIOD_SECONDS + " * * * * *";
+  private static final String MARK = "shop> ";
+
+  private record Line(String node, String text) {}
+
+  private final long startedAt = System.nanoTime();
+  private final Server server = Server.start();
+  private final String database = server.createDatabase();
+  private final JdbcTemplate jdbc =
+      new JdbcTemplate(
+          new DriverManagerDataSource(server.url(database), server.user(), server.password()));
+  private final Map<String, ChildJvm> nodes = new TreeMap<>();
+  private final BlockingQueue<Line> lines = new LinkedBlockingQueue<>();
+  private final Queue<String> otherOutput = new ConcurrentLinkedQueue<>();
+
+  /** The argument is the sample's jar. */
+  public static void main(String[] arguments) throws InterruptedException {
+    boolean onceEach;
+    try (Demo demo = new Demo()) {
+      onceEach = demo.run(arguments[0]);
+    }
+    System.exit(onceEach ? 0 : 1);
+  }
+
+  private boolean run(String jar) throws InterruptedException {
+    say(
+        "demo",
+        "starting three nodes on "
+            + server.version()
+            + ", with a digest due every "
+            + PERIOD_SECONDS
+            + " s");
+    List.of("node-1", "node-2", "node-3").forEach(node -> start(jar, node));
+    for (int i = 0; i < nodes.size(); i++) {
+      awaitLine("migration");
+    }
+    for (int i = 0; i < 3; i++) {
+      awaitLine("sends the digest");
+    }
+
+    jdbc.batchUpdate(
+        "INSERT INTO subscriber VALUES (?)",
+        IntStream.range(1, 200)
+            .mapToObj(i -> new Object[] {"guest" + i + "@example.com"})
+            .toList());
+    String victim = awaitLine("to 200 subscriber").node();
+    jdbc.update("DELETE FROM subscriber WHERE address LIKE 'guest%'");
+    Thread.sleep(2000);
+    nodes.remove(victim).close();
+    say("demo", "killed " + victim + " with SIGKILL, two seconds into its long run");
+    for (int i = 0; i < 3; i++) {
+      awaitLine("sends the digest");
+    }
+    Thread.sleep(500);
+    nodes.values().forEach(ChildJvm::close);
+    nodes.clear();
+
+    System.out.printf("%n%-18s%8s%8s%16s%n", "From the database", "runs", "mails", "sent again");
+    long repeats = count("digest");
+    count("unlocked digest");
+    int migrations = jdbc.queryForObject("SELECT COUNT(*) FROM migration", Integer.class);
+    System.out.printf("%-18s%8d%n%n", "migration", migrations);
+    boolean onceEach = repeats == 0 && migrations == 1;
+    System.out.println(
+        onceEach ? "No locked run was repeated." : "FAILED: a locked run was repeated.");
+    return onceEach;
+  }
+
+  private void start(String jar, String node) {
+    List<String> arguments =
+        List.of(
+            // One node runs the code that Spring generated ahead of time.
+            "-Dspring.aot.enabled=" + node.endsWith("3"),
+            "-jar",
+            jar,
+            "--spring.application.name=" + node,
+            "--spring.datasource.url=" + server.url(database),
+            "--spring.datasource.username=" + server.user(),
+            "--spring.datasource.password=" + server.password(),
+            "--server.port=0",
+            "--shop.digest.cron=" + CRON,
+            "--shop.unlocked-digest.cron=" + CRON,
+            "--logging.level.root=warn",
+            "--logging.level.io.github.namedlock.sample=info",
+            "--logging.pattern.console=" + MARK + "%msg%n");
+    nodes.put(
+        node,
+        new ChildJvm(
+            arguments,
+            output -> {
+              if (output.startsWith(MARK)
+                  && !output.startsWith(MARK + "Start")
+                  && !output.startsWith(MARK + "No active profile")) {
+                say(node, output.substring(MARK.length()));
+                lines.add(new Line(node, output));
+              } else {
+                otherOutput.add(node + ": " + output);
+              }
+            }));
+  }
+
+  private Line awaitLine(String text) throws InterruptedException {
+    Instant deadline = Instant.now().plusSeconds(90);
+    while (Instant.now().isBefore(deadline)
+        && nodes.values().stream().allMatch(ChildJvm::isAlive)) {
+      Line line = lines.poll(1, SECONDS);
+      if (line != null && line.text().contains(text)) {
+        return line;
+      }
+    }
+    throw new IllegalStateException(
+        "No node said '" + text + "'. Their other output:\n" + String.join("\n", otherOutput));
+  }
+
+  /** Prints a row of the table, and returns how many mails repeated an earlier one. */
+  private long count(String subject) {
+    String run = "issued_at DIV " + PERIOD_SECONDS * 1000;
+    return jdbc.queryForObject(
+        "SELECT COUNT(DISTINCT "
+            + run
+            + "), COUNT(*), COUNT(*) - COUNT(DISTINCT "
+            + run
+            + ", address) FROM mail WHERE subject = ?",
+        (row, number) -> {
+          System.out.printf(
+              "%-18s%8d%8d%16d%n", subject, row.getLong(1), row.getLong(2), row.getLong(3));
+          return row.getLong(3);
+        },
+        subject);
+  }
+
+  private void say(String who, String what) {
+    System.out.printf(
+        Locale.ROOT, "%5.1f s  %-7s %s%n", (System.nanoTime() - startedAt) / 1e9, who, what);
+  }
+
+  @Override
+  public void close() {
+    nodes.values().forEach(ChildJvm::close);
+    try (server) {
+      server.execute("DROP DATABASE " + database);
+    }
+  }
+}

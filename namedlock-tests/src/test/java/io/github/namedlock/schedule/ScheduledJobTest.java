@@ -1,0 +1,405 @@
+package io.github.namedlock.schedule;
+
+import static io.github.namedlock.support.Waits.eventually;
+import static io.github.namedlock.support.Waits.sleep;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.github.namedlock.MysqlNamedLock;
+import io.github.namedlock.NamedLockListener;
+import io.github.namedlock.NamedLockListener.RunEvent;
+import io.github.namedlock.RunOutcome;
+import io.github.namedlock.support.App;
+import io.github.namedlock.support.ServerTest;
+import io.github.namedlock.support.Waits;
+import java.time.Clock;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.List;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+import org.springframework.beans.factory.DisposableBean;
+import org.springframework.beans.factory.annotation.Autowired;
+import org.springframework.scheduling.annotation.Async;
+import org.springframework.scheduling.annotation.EnableAsync;
+import org.springframework.scheduling.annotation.EnableScheduling;
+import org.springframework.scheduling.annotation.Scheduled;
+import org.springframework.scheduling.annotation.SchedulingConfigurer;
+import org.springframework.scheduling.concurrent.SimpleAsyncTaskScheduler;
+import org.springframework.scheduling.concurrent.ThreadPoolTaskExecutor;
+import org.springframework.scheduling.concurrent.ThreadPoolTaskScheduler;
+import org.springframework.scheduling.config.ScheduledTaskRegistrar;
+import reactor.core.publisher.Mono;
+import reactor.core.scheduler.Schedulers;
+
+/** Locked jobs in real contexts. The simulation beside the main code covers the long cases. */
+class ScheduledJobTest extends ServerTest {
+  private final Diary diary = new Diary();
+
+  /** What all nodes did: the bodies that ran, and the runs that the library reported. */
+  static class Diary implements NamedLockListener {
+    final Queue<String> threads = new ConcurrentLinkedQueue<>();
+    final Queue<RunEvent> events = new ConcurrentLinkedQueue<>();
+    final AtomicInteger inside = new AtomicInteger();
+    final AtomicInteger overlaps = new AtomicInteger();
+    volatile long millis = 5;
+
+    void work() {
+      overlaps.addAndGet(inside.getAndIncrement());
+      threads.add(Thread.currentThread().toString());
+      sleep(millis);
+      inside.decrementAndGet();
+    }
+
+    @Override
+    public void runEnded(RunEvent event) {
+      events.add(event);
+    }
+
+    @Override
+    public void runSkipped(RunEvent event) {
+      events.add(event);
+    }
+
+    /** The seconds in which the runs that happened were due. Every job here has that period. */
+    List<Long> ran(String job) {
+      return events.stream()
+          .filter(event -> event.outcome() == RunOutcome.RAN && event.job().contains(job))
+          .map(event -> event.due().getEpochSecond())
+          .sorted()
+          .toList();
+    }
+
+    List<RunOutcome> outcomes() {
+      return events.stream().map(RunEvent::outcome).toList();
+    }
+  }
+
+  @EnableScheduling
+  static class Job {
+    @Autowired Diary diary;
+
+    @Scheduled(
+        cron = "${cron:}",
+        fixedRateString = "${rate:}",
+        fixedDelayString = "${delay:}",
+        scheduler = "${scheduler:}")
+    @MysqlNamedLock("job")
+    void run() {
+      diary.work();
+    }
+  }
+
+  private App node(Class<?> job, int skewSeconds, String... properties) {
+    ThreadPoolTaskScheduler scheduler = new ThreadPoolTaskScheduler();
+    scheduler.setClock(Clock.offset(Clock.systemUTC(), Duration.ofSeconds(skewSeconds)));
+    return node(job, properties)
+        .bean("taskScheduler", ThreadPoolTaskScheduler.class, scheduler)
+        .start();
+  }
+
+  private App node(Class<?> job, String... properties) {
+    return app(job).bean("diary", Diary.class, diary).with(properties);
+  }
+
+  private void stop(List<App> nodes) {
+    Waits.inParallel(nodes.size(), i -> nodes.get(i).close());
+  }
+
+  private void awaitRuns(int count) {
+    eventually(() -> assertThat(diary.threads).hasSizeGreaterThanOrEqualTo(count));
+  }
+
+  private void assertOncePerRun(List<App> nodes, int runs) {
+    awaitRuns(runs);
+    stop(nodes);
+    assertThat(diary.ran("")).doesNotHaveDuplicates().hasSameSizeAs(diary.threads);
+    assertThat(diary.overlaps).hasValue(0);
+    assertThat(diary.outcomes()).contains(RunOutcome.ELSEWHERE);
+  }
+
+  private static void assertNoGap(List<Long> seconds) {
+    assertThat(seconds.get(seconds.size() - 1) - seconds.get(0))
+        .as("span of %s", seconds)
+        .isEqualTo(seconds.size() - 1);
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"cron=* * * * * *", "rate=1000", "delay=1000"})
+  void threeNodesWithClocksApartDoEachRunOnce(String schedule) {
+    List<App> nodes = Stream.of(0, -3, -1).map(skew -> node(Job.class, skew, schedule)).toList();
+    assertOncePerRun(nodes, 8);
+    if (!schedule.startsWith("delay")) {
+      List<Long> ran = diary.ran("");
+      assertNoGap(ran.subList(ran.size() - 4, ran.size()));
+    }
+  }
+
+  @Test
+  void aJobLongerThanItsPeriodNeitherOverlapsNorWaits() {
+    diary.millis = 1800;
+    List<App> nodes =
+        Stream.of(0, 0, 0).map(skew -> node(Job.class, skew, "cron=* * * * * *")).toList();
+    awaitRuns(2);
+    assertThat(nodes).allMatch(node -> node.waiters() == 0);
+    assertOncePerRun(nodes, 3);
+    assertThat(diary.outcomes()).contains(RunOutcome.STILL_RUNNING).doesNotContain(RunOutcome.BUSY);
+  }
+
+  @EnableScheduling
+  static class Sharing {
+    @Autowired Diary diary;
+
+    @Scheduled(cron = "* * * * * *")
+    @MysqlNamedLock("shared")
+    void first() {
+      diary.work();
+    }
+
+    @Scheduled(cron = "* * * * * *")
+    @MysqlNamedLock("shared")
+    void second() {
+      diary.work();
+    }
+  }
+
+  @Test
+  void twoJobsWithOneLockAndScheduleBothRun() {
+    diary.millis = 50;
+    List<App> nodes = Stream.of(0, 0, 0).map(skew -> node(Sharing.class, skew)).toList();
+    awaitRuns(8);
+    stop(nodes);
+    for (String job : List.of("first", "second")) {
+      assertNoGap(diary.ran(job));
+      assertThat(diary.ran(job)).hasSizeGreaterThan(2).doesNotHaveDuplicates();
+    }
+    assertThat(diary.overlaps).hasValue(0);
+  }
+
+  @Test
+  void aNodeWhoseSchedulerWasBlockedRepeatsNothing() {
+    List<App> nodes = Stream.of(0, 0, 0).map(skew -> node(Job.class, skew, "rate=1000")).toList();
+    awaitRuns(1);
+    nodes.get(0).get(ThreadPoolTaskScheduler.class).execute(() -> sleep(3000));
+    assertOncePerRun(nodes, 6);
+    assertNoGap(diary.ran(""));
+  }
+
+  @Test
+  void aRollingRestartOfAllNodesDoesNotRunADailyJobAgain() {
+    String schedule = "rate=P10000D";
+    Deque<App> nodes =
+        new ArrayDeque<>(Stream.of(0, 0, 0).map(skew -> node(Job.class, skew, schedule)).toList());
+    awaitRuns(1);
+    for (int i = 1; i <= 3; i++) {
+      nodes.remove().close();
+      nodes.add(node(Job.class, 0, schedule));
+      int reports = 3 + i;
+      eventually(() -> assertThat(diary.events).hasSize(reports));
+    }
+    assertThat(diary.threads).hasSize(1);
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"cron=* * * * * *", "rate=1000", "delay=1000"})
+  void aSchedulerWithAThreadForEachRunWorksVirtualOrNot(String schedule) {
+    boolean virtual = Runtime.version().feature() >= 21;
+    Supplier<App> node =
+        () ->
+            virtual
+                ? node(Job.class, schedule, "spring.threads.virtual.enabled=true")
+                : node(Job.class, schedule)
+                    .bean(
+                        "taskScheduler",
+                        SimpleAsyncTaskScheduler.class,
+                        new SimpleAsyncTaskScheduler());
+    assertOncePerRun(Stream.generate(node).limit(3).map(App::start).toList(), 3);
+    assertThat(diary.threads).allMatch(thread -> thread.startsWith("VirtualThread") == virtual);
+  }
+
+  static class OwnScheduler implements SchedulingConfigurer, DisposableBean {
+    private final ScheduledExecutorService executor =
+        Executors.newSingleThreadScheduledExecutor(work -> new Thread(work, "special"));
+
+    @Override
+    public void configureTasks(ScheduledTaskRegistrar registrar) {
+      registrar.setScheduler(executor);
+    }
+
+    @Override
+    public void destroy() {
+      executor.shutdown();
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {true, false})
+  void aQualifiedOrConfiguredSchedulerIsKept(boolean qualified) {
+    Supplier<App> node =
+        () -> {
+          App app = node(Job.class, "rate=1000");
+          if (qualified) {
+            return app.with("scheduler=special")
+                .bean("special", ThreadPoolTaskScheduler.class, new ThreadPoolTaskScheduler())
+                .bean(
+                    "taskScheduler", ThreadPoolTaskScheduler.class, new ThreadPoolTaskScheduler());
+          }
+          return app.bean("own", OwnScheduler.class, new OwnScheduler());
+        };
+    assertOncePerRun(Stream.generate(node).limit(3).map(App::start).toList(), 3);
+    assertThat(diary.threads).allMatch(thread -> thread.contains("special"));
+  }
+
+  @EnableScheduling
+  @EnableAsync
+  static class AsyncJob {
+    @Autowired Diary diary;
+
+    @Async
+    @Scheduled(cron = "* * * * * *")
+    @MysqlNamedLock("job")
+    void run() {
+      diary.work();
+    }
+  }
+
+  @EnableScheduling
+  @EnableAsync
+  static class TwoSchedules {
+    @Autowired Diary diary;
+
+    @Async
+    @Scheduled(cron = "* * * * * *")
+    @Scheduled(cron = "*/1 * * * * *")
+    @MysqlNamedLock("job")
+    void run() {
+      diary.work();
+    }
+  }
+
+  @Test
+  void twoSchedulesOnOneMethodThatFireTogetherBothGoOn() {
+    App node = node(TwoSchedules.class, "spring.task.execution.pool.core-size=1").start();
+    node.get(ThreadPoolTaskExecutor.class).execute(() -> sleep(2900));
+    eventually(
+        () -> {
+          List<Long> ran = diary.ran("");
+          assertThat(ran).hasSizeGreaterThan(4);
+          assertThat(ran.get(ran.size() - 1)).isEqualTo(ran.get(ran.size() - 2));
+        });
+  }
+
+  @EnableScheduling
+  static class ReactiveJob {
+    @Autowired Diary diary;
+
+    @Scheduled(cron = "* * * * * *")
+    @MysqlNamedLock("job")
+    Mono<Long> run() {
+      return Mono.delay(Duration.ofMillis(1))
+          .publishOn(Schedulers.boundedElastic())
+          .doOnNext(tick -> diary.work());
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(classes = {AsyncJob.class, ReactiveJob.class})
+  void workOffTheSchedulersThreadCountsAsRunningUntilItEnds(Class<?> job) {
+    diary.millis = 1700;
+    List<App> nodes = Stream.generate(() -> node(job).start()).limit(2).toList();
+    eventually(() -> assertThat(diary.ran("")).hasSizeGreaterThanOrEqualTo(2));
+    assertThat(diary.ran("")).doesNotHaveDuplicates();
+    assertThat(diary.overlaps).hasValue(0);
+    assertThat(diary.outcomes())
+        .contains(RunOutcome.ELSEWHERE, RunOutcome.STILL_RUNNING)
+        .doesNotContain(RunOutcome.BUSY);
+    stop(nodes);
+  }
+
+  @EnableScheduling
+  static class EveryNode {
+    @Autowired Diary diary;
+
+    @Scheduled(fixedRateString = "P10000D")
+    @MysqlNamedLock(value = "job", oncePerRun = false)
+    void repeating() {
+      diary.work();
+    }
+
+    @Scheduled(initialDelay = 1)
+    @MysqlNamedLock("job")
+    void once() {
+      diary.work();
+    }
+
+    @Scheduled(cron = "-")
+    @MysqlNamedLock("job")
+    void switchedOff() {
+      diary.work();
+    }
+  }
+
+  @Test
+  void withoutMarkersEveryNodeRunsButNeverTwoAtATime() {
+    diary.millis = 300;
+    Waits.inParallel(3, i -> node(EveryNode.class).start());
+    awaitRuns(6);
+    assertThat(diary.overlaps).hasValue(0);
+  }
+
+  @EnableScheduling
+  static class PerTenant implements Runnable {
+    public final String tenant;
+    private final Queue<String> runs;
+
+    PerTenant(String tenant, Queue<String> runs) {
+      this.tenant = tenant;
+      this.runs = runs;
+    }
+
+    @Override
+    @Scheduled(fixedRateString = "P10000D")
+    @MysqlNamedLock("sync:#{target.tenant}")
+    public void run() {
+      runs.add(tenant);
+    }
+  }
+
+  @Test
+  void beansOfOneClassAreSeparateJobsEvenBehindOneInterface() {
+    Queue<String> runs = new ConcurrentLinkedQueue<>();
+    for (List<String> tenants : List.of(List.of("a", "b"), List.of("b", "a", "c"))) {
+      App node =
+          app().bean("diary", Diary.class, diary).with("spring.aop.proxy-target-class=false");
+      tenants.forEach(tenant -> node.bean(tenant, PerTenant.class, new PerTenant(tenant, runs)));
+      node.start();
+    }
+    eventually(() -> assertThat(diary.events).hasSize(5));
+    assertThat(runs).containsExactlyInAnyOrder("a", "b", "c");
+  }
+
+  @Test
+  void theNamesOfAJobsMarkersAreFixed() {
+    diary.millis = 1500;
+    node(Job.class, 0, "rate=P10000D", "namedlock.prefix=pinned:");
+    awaitRuns(1);
+    long run = Instant.now().getEpochSecond() / Duration.ofDays(10_000).toSeconds();
+    for (String suffix : List.of(Long.toString(run), "running")) {
+      assertThat(
+              outsider.sql.queryForObject(
+                  "SELECT IS_FREE_LOCK(?)",
+                  Integer.class,
+                  "\u001fj8065639283da3931b25d18b1de97819f:" + suffix))
+          .isZero();
+    }
+  }
+}

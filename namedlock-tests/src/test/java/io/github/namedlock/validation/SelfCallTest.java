@@ -1,0 +1,170 @@
+package io.github.namedlock.validation;
+
+import static io.github.namedlock.validation.StartupValidationTest.app;
+import static io.github.namedlock.validation.StartupValidationTest.assertRefused;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.github.namedlock.MysqlNamedLock;
+import io.github.namedlock.support.App;
+import java.util.List;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+import org.springframework.aop.support.AopUtils;
+import org.springframework.beans.factory.annotation.Autowired;
+import org.springframework.context.annotation.Lazy;
+
+/** A call through {@code this} passes the proxy by. */
+@SuppressWarnings("UnusedMethod")
+class SelfCallTest {
+
+  static class Base {
+    @MysqlNamedLock("a")
+    void work() {}
+
+    @MysqlNamedLock("k:#{#id}")
+    void keyed(long pad, long id) {}
+  }
+
+  static class Direct extends Base {
+    void caller() {
+      work();
+    }
+  }
+
+  static class InLambda extends Base {
+    Runnable caller() {
+      return () -> work();
+    }
+  }
+
+  static class ByReference extends Base {
+    Runnable caller() {
+      return this::work;
+    }
+  }
+
+  static class ByAlias extends Base {
+    void caller(Base other, boolean which) {
+      Base me = which ? other : this;
+      me.work();
+    }
+  }
+
+  static class ViaSuper extends Base {
+    void caller() {
+      super.work();
+    }
+  }
+
+  static class ViaPrivate extends Base {
+    void caller() {
+      helper();
+    }
+
+    private void helper() {
+      work();
+    }
+  }
+
+  static class InAnonymousClass extends Base {
+    Runnable caller() {
+      return new Runnable() {
+        @Override
+        public void run() {
+          work();
+        }
+      };
+    }
+  }
+
+  static class WithInvolvedArguments extends Base {
+    void caller(double[] d, int i, long l, String s) {
+      keyed(
+          (long) (d[i++] * -l) << 3,
+          switch (i) {
+            case 1 -> l > 2 ? 5L : (s + i).length();
+            default -> new long[] {l, ~l}[(int) (d[0] += 1f)];
+          });
+    }
+  }
+
+  static class OtherLock extends Base {
+    @MysqlNamedLock("b")
+    void caller() {
+      work();
+    }
+  }
+
+  static class OtherPrefix extends Base {
+    @MysqlNamedLock(value = "a", prefixed = false)
+    void caller() {
+      work();
+    }
+  }
+
+  static class OtherKey extends Base {
+    @MysqlNamedLock("k:#{#id}")
+    void caller(long id) {
+      keyed(0, id + 1);
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      classes = {
+        Direct.class,
+        InLambda.class,
+        ByReference.class,
+        ByAlias.class,
+        ViaSuper.class,
+        ViaPrivate.class,
+        InAnonymousClass.class,
+        WithInvolvedArguments.class,
+        OtherLock.class,
+        OtherPrefix.class,
+        OtherKey.class
+      })
+  void aCallFromAMethodWithoutTheSameLockIsRefused(Class<?> bean) {
+    assertRefused(
+        app(bean), "SelfCallTest$Base.", bean.getName(), "calls it through this", "another bean");
+  }
+
+  static class Harmless extends Base {
+    @Autowired @Lazy Harmless self;
+
+    void viaProxy(Base other) {
+      self.work();
+      other.keyed(hashCode(), this.hashCode());
+      Stream.of(other).forEach(Base::work);
+    }
+
+    @MysqlNamedLock({"b", "a"})
+    void holdsIt() {
+      helper();
+      List.of(1).forEach(one -> work());
+    }
+
+    private void helper() {
+      work();
+    }
+
+    @MysqlNamedLock("k:#{#id}")
+    void holdsTheKey(String other, long id) {
+      keyed(other.length(), id);
+    }
+
+    @Override
+    void keyed(long pad, long id) {
+      super.keyed(pad, id);
+    }
+  }
+
+  @Test
+  void callsOnAProxyOrUnderTheSameLockAreAccepted() {
+    try (App app = app(Harmless.class).start()) {
+      assertThat(AopUtils.isAopProxy(app.get(Harmless.class))).isTrue();
+    }
+  }
+}
