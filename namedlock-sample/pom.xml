@@ -75,6 +75,9 @@
         <groupId>org.springframework.boot</groupId>
         <artifactId>spring-boot-maven-plugin</artifactId>
         <version>${boot4.version}</version>
+        <configuration>
+          <jvmArguments>-Dspring.main.banner-mode=off -Dlogging.level.root=warn</jvmArguments>
+        </configuration>
         <executions>
           <execution>
             <goals>

@@ -74,11 +74,10 @@ public final class Guard {
       }
       // A refusal lets go at once: its wait_timeout is cancelled, so nothing else would.
       String refused =
-          "IF("
-              + allOnes(steps.toString(), 2 * part.size())
-              + ",0,1+0*LENGTH(CONCAT_WS('',"
-              + releases(part)
-              + ")))";
+          unlessAllOnes(
+              steps.toString(),
+              2 * part.size(),
+              "1+0*LENGTH(CONCAT_WS(''," + releases(part) + "))");
       String save = from == 0 ? SAVED + " = @@SESSION.wait_timeout, " : "";
       try {
         if (!passes(
@@ -111,7 +110,7 @@ public final class Guard {
                 connection,
                 "SET SESSION wait_timeout = "
                     + timeout
-                    + failIf("NOT " + allOnes(releases(part), part.size())));
+                    + failIf(unlessAllOnes(releases(part), part.size(), "1")));
       }
       if (released) {
         return true;
@@ -131,9 +130,12 @@ public final class Guard {
     return releases.toString();
   }
 
-  /** Evaluates every one of the expressions, in order. */
-  private static String allOnes(String expressions, int count) {
-    return "(CONCAT(" + expressions + ")<=>'" + "1".repeat(count) + "')";
+  /**
+   * 0 if the expressions, evaluated in order, all give 1. Not with {@code <=>}: after a NULL, MySQL
+   * evaluates its operand again, and would take a guard twice.
+   */
+  private static String unlessAllOnes(String expressions, int count, String otherwise) {
+    return "IF(CONCAT(" + expressions + ")='" + "1".repeat(count) + "',0," + otherwise + ")";
   }
 
   /** A term that adds 0, or overflows if the condition is 1. */

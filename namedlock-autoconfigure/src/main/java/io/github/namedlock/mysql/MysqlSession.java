@@ -110,7 +110,7 @@ final class MysqlSession implements Session {
               .append(",0))");
       case WAIT ->
           sql.append("GET_LOCK(").append(name).append(',').append(op.argument()).append(')');
-      case RELEASE -> sql.append("RELEASE_LOCK(").append(name).append(")<=>1");
+      case RELEASE -> sql.append("IFNULL(RELEASE_LOCK(").append(name).append("),0)");
       case PEEK -> sql.append("IFNULL(IS_USED_LOCK(").append(name).append("),0)");
       case WRITABLE ->
           sql.append(

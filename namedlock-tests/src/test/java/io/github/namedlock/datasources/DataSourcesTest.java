@@ -1,5 +1,7 @@
 package io.github.namedlock.datasources;
 
+import java.time.Duration;
+
 import static io.github.namedlock.support.Waits.eventually;
 import static io.github.namedlock.support.Waits.inThread;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -70,6 +72,7 @@ class DataSourcesTest extends ServerTest {
         .isInstanceOf(NamedLockLostException.class);
     Waits.inParallel(4, thread -> counter.increment(() -> {}));
     assertThat(outsider.total()).isEqualTo(5);
+app.locks().acquire("counter", Duration.ZERO).close();
     assertThat(outsider.isFree("counter")).isTrue();
   }
 

@@ -194,10 +194,7 @@ class MetricsTest extends ServerTest {
           outsider.killHolder("job");
         });
     awaitRun(RunOutcome.LOST);
-    app(Moody.class)
-        .bean("body", AtomicReference.class, new AtomicReference<Runnable>(() -> sleep(1000)))
-        .start();
-    awaitRun(RunOutcome.ELSEWHERE);
+    measured(app(Moody.class).bean("body", AtomicReference.class, body)); awaitRun(RunOutcome.ELSEWHERE); body.set(() -> sleep(1000));
     awaitRun(RunOutcome.STILL_RUNNING);
   }
 

@@ -1,0 +1,76 @@
+package io.github.namedlock.manual;
+
+import org.springframework.beans.factory.annotation.Autowired;
+import java.time.Duration;
+import org.springframework.scheduling.annotation.EnableScheduling;
+import io.github.namedlock.HeldLock;
+import org.springframework.jdbc.core.JdbcTemplate;
+import java.util.List;
+import io.github.namedlock.LockOptions;
+import io.github.namedlock.MysqlNamedLock;
+import io.github.namedlock.NamedLocks;
+import org.springframework.scheduling.annotation.Scheduled;
+import org.springframework.transaction.annotation.Transactional;
+
+/** The manual's examples that no other test contains. */
+class Examples {
+  private Examples() {}
+
+  @EnableScheduling
+  static class Shop {
+    @Autowired NamedLocks locks;
+
+    @Scheduled(cron = "0 0 8 * * *")
+    @MysqlNamedLock("daily-mail")
+    public void sendMail() { locks.assertHeld(); }
+
+    @Transactional
+    @MysqlNamedLock("stock:#{#item}")
+    public void reserve(long item) { locks.assertHeld(); }
+
+    @Transactional
+    @MysqlNamedLock(value = {"account:#{#from}", "account:#{#to}"}, timeout = "2s")
+    public void transfer(long from, long to, long cents) { locks.assertHeld(); }
+
+    @MysqlNamedLock(value = "backup", prefixed = false)
+    public void compact() { locks.assertHeld(); }
+
+    public void byHand(long id) {
+      try (HeldLock lock = locks.acquire("cache-rebuild", Duration.ofSeconds(5))) {
+        rebuild();
+        lock.assertHeld();
+        publish();
+      }
+
+      LockOptions options = LockOptions.defaults().withTimeout(Duration.ZERO).withLabel("report");
+      locks.run("report:" + id, options, this::rebuild);
+    }
+
+    private void rebuild() { locks.assertHeld(); }
+
+    private void publish() { locks.assertHeld(); }
+  }
+
+  static class Nightly {
+    private final List<String> tenants = List.of("north", "south");
+    @Autowired Billing billing;
+
+    @Scheduled(cron = "0 0 3 * * *", zone = "UTC")
+    @MysqlNamedLock("billing")
+    public void billEveryone() {
+      for (String tenant : tenants) {
+        billing.bill(tenant);
+      }
+    }
+  }
+
+  static class Billing {
+    @Autowired JdbcTemplate jdbc;
+
+    @Transactional
+    @MysqlNamedLock("billing:#{#tenant}")
+    public void bill(String tenant) {
+      jdbc.update("UPDATE counter SET total = total + IS_USED_LOCK(CONCAT(DATABASE(), ':billing:', ?)) DIV IS_USED_LOCK(CONCAT(DATABASE(), ':billing'))", tenant);
+    }
+  }
+}
