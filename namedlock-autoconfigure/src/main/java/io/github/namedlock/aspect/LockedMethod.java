@@ -105,6 +105,9 @@ public final class LockedMethod {
   }
 
   private static String resolve(Method method, String text, Environment environment) {
+    if (!text.contains("${")) {
+      return text;
+    }
     try {
       // Stray spaces around a property's value would make it another lock on this node alone.
       return new PropertyPlaceholderHelper("${", "}", ":", '\\', false)

@@ -5,6 +5,7 @@ import java.lang.annotation.Annotation;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.lang.reflect.Proxy;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -33,7 +34,7 @@ public final class LockedMethods {
   private final StandardEvaluationContext expressions;
 
   private final Map<Class<?>, Boolean> annotationLocks = new ConcurrentHashMap<>();
-  private final Map<Class<?>, Boolean> hierarchyLocks = new ConcurrentHashMap<>();
+  private final Map<Class<?>, Set<String>> namesByClass = new ConcurrentHashMap<>();
   private final Map<Class<?>, Map<Method, LockedMethod>> byClass = new ConcurrentHashMap<>();
 
   public LockedMethods(ConfigurableBeanFactory beans, Environment environment) {
@@ -51,42 +52,45 @@ public final class LockedMethods {
       return known;
     }
     Class<?> userClass = ClassUtils.getUserClass(type);
-    if (!mayLock(userClass)) {
+    if (annotatedNames(userClass).isEmpty()) {
       return Map.of();
     }
     Map<Method, LockedMethod> parsed = userClass == type ? parse(type) : of(userClass);
     return Objects.requireNonNullElse(byClass.putIfAbsent(type, parsed), parsed);
   }
 
-  /** A cheap first look, as most classes of an application have no lock. */
-  private boolean mayLock(@Nullable Class<?> type) {
+  /**
+   * The names of annotated methods in a hierarchy: a cheap first look, as most classes have none.
+   */
+  private Set<String> annotatedNames(@Nullable Class<?> type) {
     if (type == null || type.getName().startsWith("java.")) {
-      return false;
+      return Set.of();
     }
-    Boolean known = hierarchyLocks.get(type);
+    Set<String> known = namesByClass.get(type);
     if (known == null) {
-      known = declaresLock(type) || mayLock(type.getSuperclass());
+      Set<String> names = new HashSet<>(annotatedNames(type.getSuperclass()));
       for (Class<?> implemented : type.getInterfaces()) {
-        known |= mayLock(implemented);
+        names.addAll(annotatedNames(implemented));
       }
-      hierarchyLocks.put(type, known);
+      addDeclaredNames(type, names);
+      known = names.isEmpty() ? Set.of() : names;
+      namesByClass.put(type, known);
     }
     return known;
   }
 
-  private boolean declaresLock(Class<?> type) {
+  private void addDeclaredNames(Class<?> type, Set<String> names) {
     try {
       for (Method method : ReflectionUtils.getDeclaredMethods(type)) {
         for (Annotation annotation : method.getDeclaredAnnotations()) {
           if (annotationLocks.computeIfAbsent(annotation.annotationType(), LockedMethods::isLock)) {
-            return true;
+            names.add(method.getName());
           }
         }
       }
     } catch (IllegalStateException signatureUsesMissingClass) {
       // Spring cannot proxy such a class either, and tolerates it in beans that need no proxy.
     }
-    return false;
   }
 
   private static boolean isLock(Class<?> annotation) {
@@ -99,7 +103,8 @@ public final class LockedMethods {
     for (Class<?> base : hierarchy(type)) {
       for (Method declared : base.getDeclaredMethods()) {
         // A JDK proxy's own methods are final and bare. What counts is on its interfaces.
-        if (Proxy.isProxyClass(base)
+        if (!annotatedNames(type).contains(declared.getName())
+            || Proxy.isProxyClass(base)
             || (declared.isSynthetic() && !declared.isBridge())
             || isKotlinHelper(declared)) {
           continue;

@@ -103,11 +103,15 @@ enum Returns {
   }
 
   static @Nullable ReactiveAdapter adapter(Class<?> type) {
-    boolean reactor =
-        ClassUtils.isPresent("reactor.core.publisher.Flux", Returns.class.getClassLoader());
-    return reactor && !type.isPrimitive()
-        ? ReactiveAdapterRegistry.getSharedInstance().getAdapter(type)
-        : null;
+    // The registry is slow to load, and most methods return something plain.
+    boolean plain =
+        type.isPrimitive()
+            || type.getName().startsWith("java.lang.")
+            || type.getPackageName().equals("java.util");
+    return plain
+            || !ClassUtils.isPresent("reactor.core.publisher.Flux", Returns.class.getClassLoader())
+        ? null
+        : ReactiveAdapterRegistry.getSharedInstance().getAdapter(type);
   }
 
   /** Whether a suspend function returns a Kotlin {@code Flow}. */

@@ -47,6 +47,9 @@ final class SelfCalls {
   private final Map<String, LockedMethod> locked = new HashMap<>();
   private final Map<String, Body> bodies = new LinkedHashMap<>();
 
+  private int skip;
+  private boolean mentioned;
+
   private SelfCalls(Class<?> type, Map<Method, LockedMethod> methods) {
     this.type = type;
     methods.forEach(
@@ -55,7 +58,6 @@ final class SelfCalls {
     for (Class<?> base : LockedMethods.hierarchy(type)) {
       beanTypes.add(Type.getInternalName(base));
     }
-    beanTypes.stream().filter(name -> !name.startsWith("java/")).forEach(name -> read(name, null));
   }
 
   static void check(Class<?> type, Map<Method, LockedMethod> methods) {
@@ -63,6 +65,12 @@ final class SelfCalls {
   }
 
   private void check() {
+    // Most beans never name a locked method in a call, and then no code needs to be followed.
+    readAll(ClassReader.SKIP_CODE);
+    if (!mentioned) {
+      return;
+    }
+    readAll(0);
     Set<String> used = new HashSet<>();
     bodies.forEach(
         (key, body) ->
@@ -145,14 +153,38 @@ final class SelfCalls {
             .sum();
   }
 
+  private void readAll(int skip) {
+    this.skip = skip;
+    for (String name : beanTypes) {
+      if (!name.startsWith("java/")) {
+        read(name, null);
+      }
+    }
+  }
+
+  /** Each method that a class calls has a name-and-type entry, tag 12, in its constant pool. */
+  private boolean mentionsLockedMethod(ClassReader file) {
+    char[] buffer = new char[file.getMaxStringLength()];
+    for (int item = 1; item < file.getItemCount(); item++) {
+      int at = file.getItem(item);
+      if (at > 0
+          && file.readByte(at - 1) == 12
+          && locked.containsKey(file.readUTF8(at, buffer) + file.readUTF8(at + 2, buffer))) {
+        return true;
+      }
+    }
+    return false;
+  }
+
   /** {@code outerContext} is null for the bean's own classes. A generated class has no file. */
   private void read(String className, @Nullable String outerContext) {
     try (InputStream bytes = type.getResourceAsStream("/" + className + ".class")) {
       if (bytes != null) {
-        new ClassReader(bytes)
-            .accept(
-                new Reader(className, outerContext),
-                ClassReader.SKIP_DEBUG | ClassReader.SKIP_FRAMES);
+        ClassReader file = new ClassReader(bytes);
+        mentioned |= mentionsLockedMethod(file);
+        file.accept(
+            new Reader(className, outerContext),
+            skip | ClassReader.SKIP_DEBUG | ClassReader.SKIP_FRAMES);
       }
     } catch (IOException e) {
       throw new UncheckedIOException(e);
@@ -214,7 +246,7 @@ final class SelfCalls {
         String descriptor,
         @Nullable String signature,
         String @Nullable [] exceptions) {
-      if ((access & Opcodes.ACC_BRIDGE) != 0 || continuation) {
+      if ((access & Opcodes.ACC_BRIDGE) != 0 || continuation || skip != 0) {
         return null;
       }
       boolean isStatic = (access & Opcodes.ACC_STATIC) != 0;

@@ -15,7 +15,10 @@ import java.util.Objects;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** Sends a batch of lock functions as one {@code SELECT} of one value. */
+/**
+ * Sends a batch of lock functions as one statement: a {@code SELECT} of one value or, to release
+ * held names, a {@code DO} that overflows unless all succeed.
+ */
 final class MysqlSession implements Session {
   private static final Set<Integer> DEADLOCK_ERRORS = Set.of(3058, 1213);
 
@@ -79,6 +82,27 @@ final class MysqlSession implements Session {
 
   @Override
   public void run(List<Op> ops) {
+    for (Op op : ops) {
+      if (!op.releasesHeld()) {
+        select(ops);
+        return;
+      }
+    }
+    // Only "all went well" is wanted, and a result set would cost a tenth of the round trip.
+    StringBuilder sql = new StringBuilder("DO ~0+IF(");
+    for (Op op : ops) {
+      Sql.literal(sql.append("RELEASE_LOCK("), op.name()).append(") AND ");
+    }
+    try {
+      statement.execute(
+          sql.replace(sql.length() - " AND ".length(), sql.length(), ",0,1)").toString());
+    } catch (SQLException e) {
+      throw failure(e);
+    }
+    ops.forEach(op -> op.setAnswer(1));
+  }
+
+  private void select(List<Op> ops) {
     StringBuilder sql = new StringBuilder(proof.length() + 96 * ops.size()).append(proof);
     for (Op op : ops) {
       append(sql.append(','), op);
@@ -137,11 +161,15 @@ final class MysqlSession implements Session {
     try {
       return Objects.toString(Sql.value(statement, sql), "");
     } catch (SQLException e) {
-      throw Sql.failure(
-          DEADLOCK_ERRORS.contains(e.getErrorCode()) ? Kind.DEADLOCK : Kind.STATEMENT,
-          "a statement on the lock session failed",
-          e);
+      throw failure(e);
     }
+  }
+
+  private static SessionFailure failure(SQLException e) {
+    return Sql.failure(
+        DEADLOCK_ERRORS.contains(e.getErrorCode()) ? Kind.DEADLOCK : Kind.STATEMENT,
+        "a statement on the lock session failed",
+        e);
   }
 
   @Override

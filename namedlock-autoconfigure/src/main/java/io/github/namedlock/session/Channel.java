@@ -242,7 +242,12 @@ public final class Channel implements HelperSession {
       releases.forEach(release -> held.remove(release.name()));
       book(releases);
     } catch (RuntimeException | Error e) {
-      end(new SessionFailure(Kind.LOST, cause.reason(), cause.getCause()), false);
+      SessionFailure second = SessionFailure.of(e);
+      end(
+          second.kind() == Kind.LOST
+              ? second
+              : new SessionFailure(Kind.LOST, cause.reason(), cause.getCause()),
+          false);
     }
   }
 

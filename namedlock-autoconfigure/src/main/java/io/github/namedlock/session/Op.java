@@ -48,6 +48,17 @@ public final class Op {
     return new Op(Kind.RELEASE, name, 0);
   }
 
+  /**
+   * Releases a name that the session is known to have, so that success itself proves the session.
+   */
+  static Op releaseHeld(String name) {
+    return new Op(Kind.RELEASE, name, 1);
+  }
+
+  public boolean releasesHeld() {
+    return kind == Kind.RELEASE && argument == 1;
+  }
+
   public static Op peek(String name) {
     return new Op(Kind.PEEK, name, 0);
   }

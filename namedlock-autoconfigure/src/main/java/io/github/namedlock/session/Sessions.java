@@ -195,7 +195,7 @@ public final class Sessions implements AutoCloseable {
     boolean spare = channel != shared.current();
     CompletableFuture<Boolean> released =
         channel
-            .submit(List.of(Op.release(grant.name().onServer())))
+            .submit(List.of(Op.releaseHeld(grant.name().onServer())))
             .handle(
                 (done, error) -> {
                   // A release that fails is finished by the channel, or ends the session.

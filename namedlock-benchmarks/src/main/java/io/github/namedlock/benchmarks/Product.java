@@ -11,7 +11,6 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import javax.sql.DataSource;
 import org.springframework.context.annotation.AnnotationConfigApplicationContext;
-import org.springframework.context.annotation.EnableAspectJAutoProxy;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.jdbc.datasource.DataSourceTransactionManager;
 import org.springframework.transaction.annotation.EnableTransactionManagement;
@@ -22,8 +21,7 @@ import reactor.core.publisher.Mono;
 final class Product implements AutoCloseable {
 
   /** The locked methods. */
-  @EnableTransactionManagement
-  @EnableAspectJAutoProxy
+  @EnableTransactionManagement(proxyTargetClass = true)
   static class Work {
     @MysqlNamedLock("k:#{#key}")
     void locked(long key, Runnable body) {

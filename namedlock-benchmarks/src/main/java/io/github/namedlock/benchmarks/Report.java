@@ -15,12 +15,13 @@ import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import org.openjdk.jmh.results.Result;
 import org.openjdk.jmh.runner.Runner;
 import org.openjdk.jmh.runner.RunnerException;
+import org.openjdk.jmh.runner.options.ChainedOptionsBuilder;
 import org.openjdk.jmh.runner.options.OptionsBuilder;
 import org.openjdk.jmh.runner.options.TimeValue;
 import org.openjdk.jmh.runner.options.VerboseMode;
+import org.openjdk.jmh.util.ListStatistics;
 import org.springframework.util.FileSystemUtils;
 
 /** Starts the servers, runs the measurements whose names match, and prints them in Markdown. */
@@ -142,43 +143,63 @@ public final class Report {
               ? stage(server.url(database, toDatabase), toRedis.port())
               : stage(server.url(database), redisPort);
       StringBuilder line = new StringBuilder("| " + row.name() + " |");
+      boolean inTurns = row.peers().equals(TWO);
+      double[] both =
+          inTurns
+              ? measure(
+                  row,
+                  stage,
+                  new OptionsBuilder()
+                      .warmupIterations(24)
+                      .warmupTime(TimeValue.seconds(1))
+                      .measurementIterations(24)
+                      .measurementTime(TimeValue.milliseconds(500)))
+              : new double[0];
       double ours = 0;
       for (Peer peer : row.peers()) {
         Path notes = Files.writeString(scratch.resolve("notes"), "");
-        Result<?> result = measure(row, peer, stage);
-        ours = peer == Peer.NAMEDLOCK ? result.getScore() : ours;
+        double[] scores =
+            inTurns
+                ? IntStream.range(0, both.length / 2)
+                    .mapToDouble(i -> both[2 * i + row.peers().indexOf(peer)])
+                    .toArray()
+                : measure(
+                    row,
+                    stage,
+                    new OptionsBuilder()
+                        .param("peer", peer.name())
+                        .warmupIterations(2)
+                        .warmupTime(TimeValue.seconds(row.threads() == 64 ? 7 : 4))
+                        .measurementIterations(3)
+                        .measurementTime(TimeValue.seconds(2)));
+        ListStatistics rate = new ListStatistics(scores);
+        ours = peer == Peer.NAMEDLOCK ? rate.getMean() : ours;
         line.append(
             " %,.0f ±%.0f%%"
-                .formatted(
-                    result.getScore(),
-                    100 * result.getStatistics().getStandardDeviation() / result.getScore()));
-        line.append(
-            peer == Peer.NAMEDLOCK ? "" : " **%,.2f×**".formatted(ours / result.getScore()));
+                .formatted(rate.getMean(), 100 * rate.getStandardDeviation() / rate.getMean()));
+        line.append(peer == Peer.NAMEDLOCK ? "" : " **%,.2f×**".formatted(ours / rate.getMean()));
         line.append(Files.size(notes) == 0 ? " |" : "<br>" + Files.readString(notes) + " |");
       }
       System.out.println(line + " |".repeat(ALL.size() - row.peers().size()));
     }
   }
 
-  private static Result<?> measure(Row row, Peer peer, List<String> stage) throws RunnerException {
-    return new Runner(
-            new OptionsBuilder()
-                .include("\\." + row.benchmark() + "$")
-                .param("peer", peer.name())
-                .threads(row.threads())
-                // Otherwise threads that a peer starves would keep an iteration from ever ending.
-                .syncIterations(false)
-                .forks(1)
-                .warmupIterations(2)
-                .warmupTime(TimeValue.seconds(4))
-                .measurementIterations(3)
-                .measurementTime(TimeValue.seconds(2))
-                .jvmArgsAppend(stage.toArray(String[]::new))
-                .shouldFailOnError(true)
-                .verbosity(VerboseMode.SILENT)
-                .build())
-        .runSingle()
-        .getPrimaryResult();
+  /** Operations a second, for each measured iteration. */
+  private static double[] measure(Row row, List<String> stage, ChainedOptionsBuilder options)
+      throws RunnerException {
+    options
+        .include("\\." + row.benchmark() + "$")
+        .threads(row.threads())
+        // Otherwise threads that a peer starves would keep an iteration from ever ending.
+        .syncIterations(false)
+        .forks(1)
+        .jvmArgsAppend(stage.toArray(String[]::new))
+        .shouldFailOnError(true)
+        .verbosity(VerboseMode.SILENT);
+    return new Runner(options.build())
+        .runSingle().getAggregatedResult().getIterationResults().stream()
+            .mapToDouble(iteration -> iteration.getPrimaryResult().getScore())
+            .toArray();
   }
 
   private List<String> stage(String url, int redis) {
