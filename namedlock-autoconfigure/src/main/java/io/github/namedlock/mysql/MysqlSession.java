@@ -13,16 +13,18 @@ import java.util.HexFormat;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
+import java.util.StringJoiner;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Sends a batch of lock functions as one statement: a {@code SELECT} of one value or, to release
- * held names, a {@code DO} that overflows unless all succeed.
+ * held names, a {@code SET} that overflows unless all succeed.
  */
 final class MysqlSession implements Session {
   private static final Set<Integer> DEADLOCK_ERRORS = Set.of(3058, 1213);
 
-  record Identity(long id, String token, String url, String version, String prefix) {}
+  record Identity(
+      long id, String token, String url, String version, String prefix, boolean honoursSet) {}
 
   private final LockConnections.Borrowed borrowed;
   private final Statement statement;
@@ -82,20 +84,16 @@ final class MysqlSession implements Session {
 
   @Override
   public void run(List<Op> ops) {
-    for (Op op : ops) {
-      if (!op.releasesHeld()) {
-        select(ops);
-        return;
-      }
+    if (!identity.honoursSet() || !ops.stream().allMatch(Op::releasesHeld)) {
+      select(ops);
+      return;
     }
     // Only "all went well" is wanted, and a result set would cost a tenth of the round trip.
-    StringBuilder sql = new StringBuilder("DO ~0+IF(");
-    for (Op op : ops) {
-      Sql.literal(sql.append("RELEASE_LOCK("), op.name()).append(") AND ");
-    }
+    // DO would be the natural statement, but MariaDB swallows its errors.
+    StringJoiner sql = new StringJoiner(" AND ", "SET @namedlock=~0+IF(", ",0,1)");
+    ops.forEach(op -> sql.add("RELEASE_LOCK(" + Sql.literal(op.name()) + ")"));
     try {
-      statement.execute(
-          sql.replace(sql.length() - " AND ".length(), sql.length(), ",0,1)").toString());
+      statement.execute(sql.toString());
     } catch (SQLException e) {
       throw failure(e);
     }

@@ -105,6 +105,7 @@ public final class MysqlSessions implements Session.Factory {
             token,
             metaData.getURL(),
             facts.version(),
-            prefix == null ? fields[2] + ":" : prefix));
+            prefix == null ? fields[2] + ":" : prefix,
+            facts.hasWaitTimeout(lease.seconds())));
   }
 }

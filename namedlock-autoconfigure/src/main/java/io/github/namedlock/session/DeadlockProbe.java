@@ -3,6 +3,7 @@ package io.github.namedlock.session;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import java.util.List;
+import java.util.concurrent.ThreadLocalRandom;
 
 /**
  * Shows the server that a thread with some locks waits for another. The server sees sessions, not
@@ -29,18 +30,21 @@ final class DeadlockProbe extends Errand {
     long started = System.nanoTime();
     boolean deadlock = false;
     try {
-      while (!isCancelled() && !(isCrowded() && System.nanoTime() - started > TURN_NANOS)) {
+      while (!deadlock
+          && !isCancelled()
+          && !(isCrowded() && System.nanoTime() - started > TURN_NANOS)) {
         // Another probe may have a shadow for an instant, so missing ones are tried each round.
         channel.call(
             shadows.stream().filter(shadow -> !channel.holds(shadow)).map(Op::take).toList());
-        Op wait = Op.waitFor(wanted.shadow(), 1);
-        channel.call(List.of(wait, Op.release(wanted.shadow())));
-        if (wait.granted()) {
-          pause(100);
+        deadlock = waitIsInCycle(channel);
+        if (deadlock) {
+          // Probes that close a cycle in the same instant are all told. Asked in turn, only one is.
+          pause(ThreadLocalRandom.current().nextInt(10, 250));
+          deadlock = waitIsInCycle(channel);
         }
       }
     } catch (SessionFailure failure) {
-      deadlock = failure.kind() == SessionFailure.Kind.DEADLOCK;
+      // The next turn starts afresh.
     }
     try {
       channel.call(shadows.stream().map(Op::release).toList());
@@ -53,5 +57,21 @@ final class DeadlockProbe extends Errand {
     }
     pause(10);
     return Turn.AGAIN;
+  }
+
+  private boolean waitIsInCycle(Channel channel) {
+    Op wait = Op.waitFor(wanted.shadow(), 1);
+    try {
+      channel.call(List.of(wait, Op.release(wanted.shadow())));
+    } catch (SessionFailure failure) {
+      if (failure.kind() == SessionFailure.Kind.DEADLOCK) {
+        return true;
+      }
+      throw failure;
+    }
+    if (wait.granted()) {
+      pause(100);
+    }
+    return false;
   }
 }

@@ -1,7 +1,5 @@
 package io.github.namedlock.datasources;
 
-import java.time.Duration;
-
 import static io.github.namedlock.support.Waits.eventually;
 import static io.github.namedlock.support.Waits.inThread;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -16,6 +14,7 @@ import io.github.namedlock.support.Holder;
 import io.github.namedlock.support.Outsider;
 import io.github.namedlock.support.ServerTest;
 import io.github.namedlock.support.Waits;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Executor;
@@ -72,7 +71,7 @@ class DataSourcesTest extends ServerTest {
         .isInstanceOf(NamedLockLostException.class);
     Waits.inParallel(4, thread -> counter.increment(() -> {}));
     assertThat(outsider.total()).isEqualTo(5);
-app.locks().acquire("counter", Duration.ZERO).close();
+    app.locks().acquire("counter", Duration.ZERO).close();
     assertThat(outsider.isFree("counter")).isTrue();
   }
 

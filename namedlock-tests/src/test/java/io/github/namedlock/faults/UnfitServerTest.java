@@ -66,5 +66,7 @@ class UnfitServerTest extends ServerTest {
     assertThatThrownBy(() -> counter.incrementUndisturbed(() -> outsider.killHolder("counter")))
         .isInstanceOf(NamedLockLostException.class);
     assertThat(outsider.total()).isOne();
+    counter.increment(() -> {});
+    assertThat(outsider.isFree("counter")).isTrue();
   }
 }

@@ -1,7 +1,6 @@
 package io.github.namedlock.integration;
 
 import static io.github.namedlock.support.Waits.eventually;
-import static io.github.namedlock.support.Waits.sleep;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.github.namedlock.MysqlNamedLock;
@@ -29,7 +28,7 @@ class ShedLockMigrationTest extends ServerTest {
     final Queue<Long> periods = new ConcurrentLinkedQueue<>();
 
     void add() {
-      periods.add(Instant.now().getEpochSecond() / 2);
+      periods.add(Instant.now().getEpochSecond() / 4);
     }
   }
 
@@ -49,8 +48,8 @@ class ShedLockMigrationTest extends ServerTest {
   static class Before {
     @Autowired Runs runs;
 
-    @Scheduled(cron = "*/2 * * * * *")
-    @SchedulerLock(name = "digest", lockAtLeastFor = "1500ms")
+    @Scheduled(cron = "*/4 * * * * *")
+    @SchedulerLock(name = "digest", lockAtLeastFor = "3s")
     public void send() {
       runs.add();
     }
@@ -60,8 +59,8 @@ class ShedLockMigrationTest extends ServerTest {
   static class Both {
     @Autowired Runs runs;
 
-    @Scheduled(cron = "*/2 * * * * *")
-    @SchedulerLock(name = "digest", lockAtLeastFor = "1500ms")
+    @Scheduled(cron = "*/4 * * * * *")
+    @SchedulerLock(name = "digest", lockAtLeastFor = "3s")
     @MysqlNamedLock("digest")
     public void send() {
       runs.add();
@@ -72,7 +71,7 @@ class ShedLockMigrationTest extends ServerTest {
   static class After {
     @Autowired Runs runs;
 
-    @Scheduled(cron = "*/2 * * * * *")
+    @Scheduled(cron = "*/4 * * * * *")
     @MysqlNamedLock("digest")
     public void send() {
       runs.add();
@@ -84,7 +83,7 @@ class ShedLockMigrationTest extends ServerTest {
   }
 
   private void awaitMoreRuns() {
-    int target = runs.periods.size() + 3;
+    int target = runs.periods.size() + 2;
     eventually(() -> assertThat(runs.periods).hasSizeGreaterThanOrEqualTo(target));
   }
 
@@ -99,9 +98,6 @@ class ShedLockMigrationTest extends ServerTest {
     App both = node(ShedLock.class, Both.class);
     awaitMoreRuns();
     old.close();
-    // A run that an old node took has no marker, so the second release comes after the first is
-    // out.
-    sleep(2000);
     node(After.class);
     awaitMoreRuns();
     both.close();

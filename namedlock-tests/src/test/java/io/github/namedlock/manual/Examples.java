@@ -1,14 +1,14 @@
 package io.github.namedlock.manual;
 
-import org.springframework.beans.factory.annotation.Autowired;
-import java.time.Duration;
-import org.springframework.scheduling.annotation.EnableScheduling;
 import io.github.namedlock.HeldLock;
-import org.springframework.jdbc.core.JdbcTemplate;
-import java.util.List;
 import io.github.namedlock.LockOptions;
 import io.github.namedlock.MysqlNamedLock;
 import io.github.namedlock.NamedLocks;
+import java.time.Duration;
+import java.util.List;
+import org.springframework.beans.factory.annotation.Autowired;
+import org.springframework.jdbc.core.JdbcTemplate;
+import org.springframework.scheduling.annotation.EnableScheduling;
 import org.springframework.scheduling.annotation.Scheduled;
 import org.springframework.transaction.annotation.Transactional;
 
@@ -22,18 +22,28 @@ class Examples {
 
     @Scheduled(cron = "0 0 8 * * *")
     @MysqlNamedLock("daily-mail")
-    public void sendMail() { locks.assertHeld(); }
+    public void sendMail() {
+      locks.assertHeld();
+    }
 
     @Transactional
     @MysqlNamedLock("stock:#{#item}")
-    public void reserve(long item) { locks.assertHeld(); }
+    public void reserve(long item) {
+      locks.assertHeld();
+    }
 
     @Transactional
-    @MysqlNamedLock(value = {"account:#{#from}", "account:#{#to}"}, timeout = "2s")
-    public void transfer(long from, long to, long cents) { locks.assertHeld(); }
+    @MysqlNamedLock(
+        value = {"account:#{#from}", "account:#{#to}"},
+        timeout = "2s")
+    public void transfer(long from, long to, long cents) {
+      locks.assertHeld();
+    }
 
     @MysqlNamedLock(value = "backup", prefixed = false)
-    public void compact() { locks.assertHeld(); }
+    public void compact() {
+      locks.assertHeld();
+    }
 
     public void byHand(long id) {
       try (HeldLock lock = locks.acquire("cache-rebuild", Duration.ofSeconds(5))) {
@@ -46,9 +56,13 @@ class Examples {
       locks.run("report:" + id, options, this::rebuild);
     }
 
-    private void rebuild() { locks.assertHeld(); }
+    private void rebuild() {
+      locks.assertHeld();
+    }
 
-    private void publish() { locks.assertHeld(); }
+    private void publish() {
+      locks.assertHeld();
+    }
   }
 
   static class Nightly {
@@ -70,7 +84,10 @@ class Examples {
     @Transactional
     @MysqlNamedLock("billing:#{#tenant}")
     public void bill(String tenant) {
-      jdbc.update("UPDATE counter SET total = total + IS_USED_LOCK(CONCAT(DATABASE(), ':billing:', ?)) DIV IS_USED_LOCK(CONCAT(DATABASE(), ':billing'))", tenant);
+      jdbc.update(
+          "UPDATE counter SET total = total + IS_USED_LOCK(CONCAT(DATABASE(), ':billing:', ?)) DIV"
+              + " IS_USED_LOCK(CONCAT(DATABASE(), ':billing'))",
+          tenant);
     }
   }
 }

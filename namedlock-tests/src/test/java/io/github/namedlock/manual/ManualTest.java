@@ -1,25 +1,26 @@
 package io.github.namedlock.manual;
 
-import io.github.namedlock.support.App;
-import org.junit.jupiter.api.parallel.Execution;
-import org.junit.jupiter.api.parallel.ExecutionMode;
-import java.nio.file.Files;
-import java.io.IOException;
-import java.util.List;
-import io.github.namedlock.NamedLockBusyException;
-import java.nio.file.Path;
-import java.util.regex.Pattern;
-import io.github.namedlock.testkit.Programs;
-import io.github.namedlock.support.ServerTest;
-import java.util.stream.Stream;
-import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.api.Test;
+import static io.github.namedlock.support.Waits.eventually;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static io.github.namedlock.support.Waits.eventually;
+
+import io.github.namedlock.NamedLockBusyException;
+import io.github.namedlock.support.App;
+import io.github.namedlock.support.ServerTest;
+import io.github.namedlock.testkit.Programs;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.api.parallel.Execution;
+import org.junit.jupiter.api.parallel.ExecutionMode;
 
 /** What the manual shows compiles and runs. */
 @Execution(ExecutionMode.SAME_THREAD)
@@ -39,7 +40,11 @@ class ManualTest extends ServerTest {
   }
 
   private static List<String> blocks(String language) throws IOException {
-    return Pattern.compile("(?s)```" + language + "\n(.*?)```").matcher(read(".md", "README.md", "docs")).results().map(block -> block.group(1)).toList();
+    return Pattern.compile("(?s)```" + language + "\n(.*?)```")
+        .matcher(read(".md", "README.md", "docs"))
+        .results()
+        .map(block -> block.group(1))
+        .toList();
   }
 
   private static String bare(String code) {
@@ -49,7 +54,12 @@ class ManualTest extends ServerTest {
   @Test
   void everyJavaExampleIsInCodeThatCompiles() throws IOException {
     String compiled = bare(read(".java", "namedlock-tests/src", "examples/minimal/src"));
-    assertThat(blocks("java")).hasSizeGreaterThan(8).allSatisfy(block -> assertThat(bare(block).split(Pattern.quote("...}"), -1)).allMatch(compiled::contains));
+    assertThat(blocks("java"))
+        .hasSizeGreaterThan(8)
+        .allSatisfy(
+            block ->
+                assertThat(bare(block).split(Pattern.quote("...}"), -1))
+                    .allMatch(compiled::contains));
   }
 
   @Test
@@ -67,16 +77,27 @@ class ManualTest extends ServerTest {
 
   @Test
   void theScriptSharesItsLockWithTheApplication(@TempDir Path folder) throws Exception {
-    assumeTrue(isMariaDb() && Files.exists(Path.of("/etc/debian_version")), "The client comes from Debian's MariaDB packages");
-    Path client = Programs.fromPackages("usr/bin/mariadb", "mariadb-server-core", "mariadb-client-core");
-    String mysql = "mysql() { '%s' --no-defaults -h%s -P%d -u%s -p'%s' \"$@\"; }\n".formatted(client, server.host(), server.port(), server.user(), server.password());
+    assumeTrue(
+        isMariaDb() && Files.exists(Path.of("/etc/debian_version")),
+        "The client comes from Debian's MariaDB packages");
+    Path client =
+        Programs.fromPackages("usr/bin/mariadb", "mariadb-server-core", "mariadb-client-core");
+    String mysql =
+        "mysql() { '%s' --no-defaults -h%s -P%d -u%s -p'%s' \"$@\"; }\n"
+            .formatted(client, server.host(), server.port(), server.user(), server.password());
     Path script = Files.writeString(folder.resolve("with-lock"), mysql + blocks("bash").get(0));
-    Examples.Shop shop = app(Examples.Shop.class).with("namedlock.timeout=0").start().get(Examples.Shop.class);
+    Examples.Shop shop =
+        app(Examples.Shop.class).with("namedlock.timeout=0").start().get(Examples.Shop.class);
 
-    Process running = Programs.command(client, List.of()).command("bash", script.toString(), "sh", "-c", "echo working; read done").start();
+    Process running =
+        Programs.command(client, List.of())
+            .command("bash", script.toString(), "sh", "-c", "echo working; read done")
+            .start();
     closeLater(running::destroyForcibly);
     assertThat(running.inputReader(UTF_8).readLine()).isEqualTo("working");
-    assertThatThrownBy(shop::compact).isInstanceOf(NamedLockBusyException.class).hasMessageContaining("'backup'");
+    assertThatThrownBy(shop::compact)
+        .isInstanceOf(NamedLockBusyException.class)
+        .hasMessageContaining("'backup'");
     running.getOutputStream().close();
     running.waitFor();
     eventually(() -> assertThat(catchThrowable(shop::compact)).isNull());

@@ -194,7 +194,9 @@ class MetricsTest extends ServerTest {
           outsider.killHolder("job");
         });
     awaitRun(RunOutcome.LOST);
-    measured(app(Moody.class).bean("body", AtomicReference.class, body)); awaitRun(RunOutcome.ELSEWHERE); body.set(() -> sleep(1000));
+    measured(app(Moody.class).bean("body", AtomicReference.class, body));
+    awaitRun(RunOutcome.ELSEWHERE);
+    body.set(() -> sleep(1000));
     awaitRun(RunOutcome.STILL_RUNNING);
   }
 
