@@ -15,6 +15,7 @@
   <properties>
     <maven.deploy.skip>true</maven.deploy.skip>
     <maven.install.skip>true</maven.install.skip>
+    <kotlin.compiler.daemon>false</kotlin.compiler.daemon>
   </properties>
 
   <dependencyManagement>
@@ -181,6 +182,8 @@
             </goals>
             <configuration>
               <jvmTarget>17</jvmTarget>
+              <!-- Newer coroutine code needs classes that Boot 3's Kotlin library lacks. -->
+              <apiVersion>2.0</apiVersion>
               <javaParameters>true</javaParameters>
               <args>
                 <arg>-Xskip-metadata-version-check</arg>

@@ -2,7 +2,6 @@ package io.github.namedlock.aspect;
 
 import static java.util.Objects.requireNonNull;
 
-import io.github.namedlock.NamedLockException;
 import io.github.namedlock.RunOutcome;
 import io.github.namedlock.transaction.LockedCall;
 import io.github.namedlock.transaction.Locker;
@@ -21,6 +20,7 @@ import org.springframework.core.KotlinDetector;
 import org.springframework.core.ReactiveAdapter;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
+import reactor.core.publisher.MonoSink;
 import reactor.core.scheduler.Schedulers;
 
 /**
@@ -38,6 +38,9 @@ final class LockedSubscription {
 
   /** Completes when no code of the method is running on the thread that started it. */
   private final CompletableFuture<Void> offThread = new CompletableFuture<>();
+
+  /** Completes with the reason to stop the work early. */
+  private final CompletableFuture<Throwable> abort = new CompletableFuture<>();
 
   private final AtomicBoolean reported = new AtomicBoolean();
 
@@ -85,11 +88,11 @@ final class LockedSubscription {
 
   private Flux<Object> work(LockedCall call) {
     // An error from takeUntilOther's other side would not cancel the work, but a value does.
-    CompletableFuture<NamedLockException> abort = new CompletableFuture<>();
+
     call.onAbort(abort::complete);
     return Flux.from((Subscriber<? super Object> subscriber) -> start(call, subscriber))
         .takeUntilOther(Mono.fromFuture(abort, true))
-        .concatWith(Mono.defer(() -> abort.isDone() ? Mono.error(abort.join()) : Mono.empty()));
+        .concatWith(Mono.create(sink -> end(sink, abort.getNow(null))));
   }
 
   private void start(LockedCall call, Subscriber<? super Object> subscriber) {
@@ -101,6 +104,9 @@ final class LockedSubscription {
       Mono.fromCallable(() -> proceed(call))
           .flatMapMany(publisher -> publisher)
           .subscribe(subscriber);
+    } catch (Error fatal) {
+      // Reactor throws these in place of signalling them, which would leave the lock held.
+      abort.complete(fatal);
     } finally {
       call.detach();
       offThread.complete(null);
@@ -125,9 +131,16 @@ final class LockedSubscription {
   }
 
   private Mono<Object> exit(LockedCall call, @Nullable Throwable failure) {
-    return Mono.fromFuture(() -> release(call, failure), true)
-        .publishOn(Schedulers.boundedElastic())
-        .flatMap(Mono::error);
+    return Mono.create(sink -> release(call, failure).thenAccept(ending -> end(sink, ending)))
+        .publishOn(Schedulers.boundedElastic());
+  }
+
+  private static void end(MonoSink<Object> sink, @Nullable Throwable failure) {
+    if (failure == null) {
+      sink.success();
+    } else {
+      sink.error(failure);
+    }
   }
 
   private CompletableFuture<@Nullable Throwable> release(

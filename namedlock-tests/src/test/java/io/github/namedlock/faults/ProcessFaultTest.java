@@ -92,6 +92,7 @@ class ProcessFaultTest extends ServerTest {
         });
     holder.jvm.send("go");
     frozenAt.join();
+    eventually(() -> assertThat(outsider.isGuardFree("counter")).isFalse());
     outsider.killHolder("counter");
     Duration wait = Duration.ofNanos(waiter().result() - frozenAt.join());
     assertThat(wait)

@@ -22,8 +22,9 @@ import io.github.namedlock.support.Waits.Task;
 import io.github.namedlock.testkit.OwnServer;
 import io.github.namedlock.testkit.Server;
 import java.time.Duration;
-import java.time.LocalTime;
+import java.time.Instant;
 import java.time.ZoneOffset;
+import java.time.ZonedDateTime;
 import java.util.UUID;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.AfterAll;
@@ -72,7 +73,7 @@ class ServerFaultTest extends ServerTest {
     Holder holder = hold(node, "a");
     own.kill();
     AtomicInteger runs = new AtomicInteger();
-    LocalTime due = LocalTime.now(ZoneOffset.UTC).plusSeconds(5);
+    ZonedDateTime due = ZonedDateTime.now(ZoneOffset.UTC).plusSeconds(7);
     for (int i = 0; i < 2; i++) {
       app(Nightly.class)
           .bean("runs", AtomicInteger.class, runs)
@@ -88,7 +89,7 @@ class ServerFaultTest extends ServerTest {
         .isInstanceOf(NamedLockUnavailableException.class);
     assertThat(since(start)).isBetween(Duration.ofSeconds(1), Duration.ofSeconds(3));
     Task<Object> patient = inThread(() -> node.locks().acquire("a", Duration.ofMinutes(2)).close());
-    sleep(4000);
+    eventually(() -> assertThat(Instant.now()).isAfter(due.toInstant().plusSeconds(1)));
     assertThat(runs).hasValue(0);
     own.resume();
     patient.result();

@@ -15,6 +15,7 @@ import io.github.namedlock.support.App;
 import io.github.namedlock.support.ServerTest;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.List;
 import java.util.Random;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
@@ -170,6 +171,23 @@ class AsynchronousTest extends ServerTest {
     assertThat(work.flux(Flux.just("skipped")).blockLast()).isNull();
     running.dispose();
     eventually(() -> assertThat(outsider.isFree("a")).isTrue());
+  }
+
+  @Test
+  void anErrorThatReactorCallsFatalStillReleasesAndArrives() {
+    Error fatal = new NoClassDefFoundError("as the test wants");
+    for (Mono<String> mono :
+        List.of(
+            work.mono(
+                () -> {
+                  throw fatal;
+                }),
+            work.mono(() -> Mono.create(sink -> sink.error(fatal))))) {
+      CompletableFuture<Throwable> arrived = new CompletableFuture<>();
+      mono.subscribe(value -> {}, arrived::complete);
+      assertThat(arrived).succeedsWithin(Duration.ofSeconds(30)).isSameAs(fatal);
+      assertThat(outsider.isFree("a")).isTrue();
+    }
   }
 
   @Test

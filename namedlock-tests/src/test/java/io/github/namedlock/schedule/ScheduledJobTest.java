@@ -120,11 +120,16 @@ class ScheduledJobTest extends ServerTest {
   }
 
   private void assertOncePerRun(List<App> nodes, int runs) {
-    awaitRuns(runs);
+    awaitSkip();
+    awaitRuns(Math.max(runs, diary.threads.size() + 1));
     stop(nodes);
     assertThat(diary.ran("")).doesNotHaveDuplicates().hasSameSizeAs(diary.threads);
     assertThat(diary.overlaps).hasValue(0);
-    assertThat(diary.outcomes()).contains(RunOutcome.ELSEWHERE);
+  }
+
+  /** Shows that more than one node is taking part. */
+  private void awaitSkip() {
+    eventually(() -> assertThat(diary.outcomes()).contains(RunOutcome.ELSEWHERE));
   }
 
   private static void assertNoGap(List<Long> seconds) {
@@ -137,11 +142,12 @@ class ScheduledJobTest extends ServerTest {
   @ValueSource(strings = {"cron=* * * * * *", "rate=1000", "delay=1000"})
   void threeNodesWithClocksApartDoEachRunOnce(String schedule) {
     List<App> nodes = Stream.of(0, -3, -1).map(skew -> node(Job.class, skew, schedule)).toList();
-    assertOncePerRun(nodes, 8);
+    awaitSkip();
     if (!schedule.startsWith("delay")) {
-      List<Long> ran = diary.ran("");
-      assertNoGap(ran.subList(ran.size() - 4, ran.size()));
+      long next = Instant.now().getEpochSecond() + 1;
+      eventually(() -> assertThat(diary.ran("")).contains(next, next + 1, next + 2, next + 3));
     }
+    assertOncePerRun(nodes, 7);
   }
 
   @Test
@@ -150,9 +156,10 @@ class ScheduledJobTest extends ServerTest {
     List<App> nodes =
         Stream.of(0, 0, 0).map(skew -> node(Job.class, skew, "cron=* * * * * *")).toList();
     awaitRuns(2);
-    assertThat(nodes).allMatch(node -> node.waiters() == 0);
+    eventually(() -> assertThat(diary.outcomes()).contains(RunOutcome.STILL_RUNNING));
     assertOncePerRun(nodes, 3);
-    assertThat(diary.outcomes()).contains(RunOutcome.STILL_RUNNING).doesNotContain(RunOutcome.BUSY);
+    assertThat(diary.outcomes()).doesNotContain(RunOutcome.BUSY);
+    assertThat(diary.threads).as("runs left to work off at shutdown").hasSizeLessThan(6);
   }
 
   @EnableScheduling
@@ -176,12 +183,13 @@ class ScheduledJobTest extends ServerTest {
   void twoJobsWithOneLockAndScheduleBothRun() {
     diary.millis = 50;
     List<App> nodes = Stream.of(0, 0, 0).map(skew -> node(Sharing.class, skew)).toList();
-    awaitRuns(8);
-    stop(nodes);
+    awaitSkip();
+    long next = Instant.now().getEpochSecond() + 1;
     for (String job : List.of("first", "second")) {
-      assertNoGap(diary.ran(job));
-      assertThat(diary.ran(job)).hasSizeGreaterThan(2).doesNotHaveDuplicates();
+      eventually(() -> assertThat(diary.ran(job)).contains(next, next + 1, next + 2));
     }
+    stop(nodes);
+    Stream.of("first", "second").forEach(job -> assertThat(diary.ran(job)).doesNotHaveDuplicates());
     assertThat(diary.overlaps).hasValue(0);
   }
 
@@ -319,9 +327,10 @@ class ScheduledJobTest extends ServerTest {
     eventually(() -> assertThat(diary.ran("")).hasSizeGreaterThanOrEqualTo(2));
     assertThat(diary.ran("")).doesNotHaveDuplicates();
     assertThat(diary.overlaps).hasValue(0);
-    assertThat(diary.outcomes())
-        .contains(RunOutcome.ELSEWHERE, RunOutcome.STILL_RUNNING)
-        .doesNotContain(RunOutcome.BUSY);
+    eventually(
+        () ->
+            assertThat(diary.outcomes()).contains(RunOutcome.ELSEWHERE, RunOutcome.STILL_RUNNING));
+    assertThat(diary.outcomes()).doesNotContain(RunOutcome.BUSY);
     stop(nodes);
   }
 

@@ -3,6 +3,7 @@ package io.github.namedlock.support;
 import static io.github.namedlock.support.Waits.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.github.namedlock.session.Names;
 import io.github.namedlock.testkit.Server;
 import java.util.List;
 import org.springframework.jdbc.core.JdbcTemplate;
@@ -41,6 +42,14 @@ public final class Outsider implements AutoCloseable {
 
   public boolean isFree(String name) {
     return sql.queryForObject("SELECT IS_FREE_LOCK(?)", Boolean.class, database + ":" + name);
+  }
+
+  /** Whether no transaction is committing under a lock whose name is in lower case. */
+  public boolean isGuardFree(String name) {
+    return sql.queryForObject(
+        "SELECT IS_FREE_LOCK(?)",
+        Boolean.class,
+        new Names("", "", "").of(database + ":" + name, false).guard());
   }
 
   public Long holder(String name) {

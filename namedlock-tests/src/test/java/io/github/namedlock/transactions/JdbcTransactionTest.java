@@ -15,7 +15,6 @@ import io.github.namedlock.NamedLockDeadlockException;
 import io.github.namedlock.NamedLockException;
 import io.github.namedlock.NamedLockLostException;
 import io.github.namedlock.NamedLocks;
-import io.github.namedlock.session.Names;
 import io.github.namedlock.support.App;
 import io.github.namedlock.support.Counter;
 import io.github.namedlock.support.ServerTest;
@@ -156,7 +155,7 @@ class JdbcTransactionTest extends ServerTest {
 
   @Test
   void aTransactionInTheMiddleOfACommitLeavesItsGuardInPlace() {
-    String guard = new Names("", "", "").of(database + ":counter", false).guard();
+
     AtomicBoolean first = new AtomicBoolean(true);
     AtomicReference<Boolean> guardFree = new AtomicReference<>();
     TransactionTemplate apart = node.transaction();
@@ -169,8 +168,7 @@ class JdbcTransactionTest extends ServerTest {
                 if (first.getAndSet(false)) {
                   apart.executeWithoutResult(
                       status -> node.jdbc().update("UPDATE counter SET total = 1 WHERE id = 2"));
-                  guardFree.set(
-                      outsider.sql.queryForObject("SELECT IS_FREE_LOCK(?)", Boolean.class, guard));
+                  guardFree.set(outsider.isGuardFree("counter"));
                 }
               }
             });
