@@ -10,6 +10,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.github.namedlock.MysqlNamedLock;
+import io.github.namedlock.aspect.InvalidLockException;
 import io.github.namedlock.support.App;
 import io.github.namedlock.support.Counter;
 import io.github.namedlock.support.Waits;
@@ -85,8 +86,7 @@ final class ChildNode implements AutoCloseable {
   }
 
   public static void main(String[] properties) throws IOException {
-    App app =
-        new App(Counter.class, Books.class, NamedLockRegistryUser.class).with(properties).start();
+    App app = start(properties);
     if (app.context.getEnvironment().containsProperty("unfenced")) {
       app.get(AbstractPlatformTransactionManager.class)
           .setTransactionExecutionListeners(new ArrayList<>());
@@ -117,6 +117,19 @@ final class ChildNode implements AutoCloseable {
       }
     }
     Runtime.getRuntime().halt(0);
+  }
+
+  /** Tries again as a supervisor would, because a read-only server stops start-up. */
+  private static App start(String[] properties) {
+    while (true) {
+      try {
+        return new App(Counter.class, Books.class, NamedLockRegistryUser.class)
+            .with(properties)
+            .start();
+      } catch (InvalidLockException readOnly) {
+        sleep(200);
+      }
+    }
   }
 
   private static void increment(App app, CountDownLatch go) {
