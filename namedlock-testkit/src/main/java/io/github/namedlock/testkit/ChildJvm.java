@@ -69,7 +69,7 @@ public final class ChildJvm implements AutoCloseable {
   /** Ends it with SIGKILL, and waits until it has gone. */
   @Override
   public void close() {
-    process.destroyForcibly().onExit().join();
+    Programs.awaitExit(process.destroyForcibly());
     Runtime.getRuntime().removeShutdownHook(exitHook);
   }
 }

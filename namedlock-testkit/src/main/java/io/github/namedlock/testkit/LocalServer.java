@@ -157,7 +157,7 @@ public final class LocalServer implements OwnServer {
   public void kill() {
     Process running = process;
     if (running != null) {
-      running.destroyForcibly().onExit().join();
+      Programs.awaitExit(running.destroyForcibly());
     }
   }
 

@@ -106,12 +106,26 @@ public final class Programs {
     try {
       Process process = command.redirectErrorStream(true).start();
       String output = new String(process.getInputStream().readAllBytes(), UTF_8);
-      if (process.onExit().join().exitValue() != 0) {
+      if (awaitExit(process) != 0) {
         throw new IllegalStateException(command.command() + " failed:\n" + output);
       }
       return output;
     } catch (IOException e) {
       throw new UncheckedIOException(e);
+    }
+  }
+
+  /**
+   * Waits for the exit status, whatever interrupts. {@link Process#onExit} will not do: once a
+   * process has ended, it waits for whichever process or thread has been given the same id.
+   */
+  static int awaitExit(Process process) {
+    try {
+      return process.waitFor();
+    } catch (InterruptedException e) {
+      int status = awaitExit(process);
+      Thread.currentThread().interrupt();
+      return status;
     }
   }
 
