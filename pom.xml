@@ -33,6 +33,8 @@
     <boot3.version>3.5.16</boot3.version>
     <boot4.version>4.2.0</boot4.version>
     <jspecify.version>1.0.1</jspecify.version>
+    <mybatis.version>3.5.19</mybatis.version>
+    <mybatis-spring.version>3.0.5</mybatis-spring.version>
     <testcontainers.version>2.0.5</testcontainers.version>
     <shedlock.version>7.12.0</shedlock.version>
     <!-- Futures here hand their result to a callback, and thread-locals belong to one context. -->

@@ -86,6 +86,18 @@
       <scope>test</scope>
     </dependency>
     <dependency>
+      <groupId>org.mybatis</groupId>
+      <artifactId>mybatis</artifactId>
+      <version>${mybatis.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.mybatis</groupId>
+      <artifactId>mybatis-spring</artifactId>
+      <version>${mybatis-spring.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
       <groupId>io.projectreactor</groupId>
       <artifactId>reactor-core</artifactId>
       <scope>test</scope>
@@ -221,6 +233,7 @@
       <properties>
         <boot>boot4</boot>
         <boot.version>${boot4.version}</boot.version>
+        <mybatis-spring.version>4.1.0</mybatis-spring.version>
       </properties>
       <dependencies>
         <dependency>

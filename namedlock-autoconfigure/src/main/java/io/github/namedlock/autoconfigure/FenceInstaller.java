@@ -1,8 +1,11 @@
 package io.github.namedlock.autoconfigure;
 
 import io.github.namedlock.transaction.CommitFence;
+import io.github.namedlock.transaction.OpenTransaction;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.IdentityHashMap;
+import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.BeanFactoryUtils;
@@ -13,8 +16,9 @@ import org.springframework.core.Ordered;
 import org.springframework.core.PriorityOrdered;
 import org.springframework.transaction.ConfigurableTransactionManager;
 import org.springframework.transaction.PlatformTransactionManager;
+import org.springframework.transaction.TransactionExecutionListener;
 
-/** Adds the commit fence to every transaction manager bean. */
+/** Adds the commit fence, and the listener that follows transactions, to every manager bean. */
 final class FenceInstaller implements BeanPostProcessor, PriorityOrdered {
   private final Set<Object> fenced =
       Collections.synchronizedSet(Collections.newSetFromMap(new IdentityHashMap<>()));
@@ -47,7 +51,11 @@ final class FenceInstaller implements BeanPostProcessor, PriorityOrdered {
     if (bean instanceof PlatformTransactionManager manager
         && bean instanceof ConfigurableTransactionManager configurable
         && fenced.add(bean)) {
-      configurable.addListener(CommitFence.listener(manager, () -> fence));
+      List<TransactionExecutionListener> listeners =
+          new ArrayList<>(configurable.getTransactionExecutionListeners());
+      listeners.add(0, OpenTransaction.listener(manager));
+      listeners.add(CommitFence.listener(manager, () -> fence));
+      configurable.setTransactionExecutionListeners(listeners);
     }
   }
 }

@@ -60,23 +60,8 @@ public final class CommitFence {
       @Override
       public void beforeCommit(TransactionExecution transaction) {
         CommitFence active = fence.get();
-        try {
-          if (active != null && !transaction.isReadOnly() && !transaction.isNested()) {
-            active.check(manager, transaction);
-          }
-        } finally {
-          complete(transaction);
-        }
-      }
-
-      @Override
-      public void beforeRollback(TransactionExecution transaction) {
-        complete(transaction);
-      }
-
-      private void complete(TransactionExecution transaction) {
-        if (!transaction.isNested()) {
-          Completions.begin(resource(manager));
+        if (active != null && !transaction.isReadOnly() && !transaction.isNested()) {
+          active.check(manager, transaction);
         }
       }
 
@@ -91,9 +76,7 @@ public final class CommitFence {
       }
 
       private void finish(TransactionExecution transaction, boolean committed) {
-        if (!transaction.isNested()) {
-          Completions.end(resource(manager));
-        }
+
         CommitFence active = fence.get();
         Commit commit = active == null ? null : active.current.get();
         if (commit != null && commit.transaction == transaction) {
@@ -139,15 +122,11 @@ public final class CommitFence {
     return holds.stream().map(hold -> hold.grant().channel()).distinct().toList();
   }
 
-  /** What a manager has bound to this thread for its transaction. */
-  private static @Nullable Object resource(PlatformTransactionManager manager) {
-    return manager instanceof ResourceTransactionManager local
-        ? TransactionSynchronizationManager.getResource(local.getResourceFactory())
-        : null;
-  }
-
   private static @Nullable Target target(PlatformTransactionManager manager) {
-    Object resource = resource(manager);
+    Object resource =
+        manager instanceof ResourceTransactionManager local
+            ? TransactionSynchronizationManager.getResource(local.getResourceFactory())
+            : null;
     if (resource instanceof ConnectionHolder holder) {
       return new Target(holder.getConnection(), release -> {});
     }

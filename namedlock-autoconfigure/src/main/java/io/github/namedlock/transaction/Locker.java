@@ -97,7 +97,7 @@ public final class Locker implements NamedLocks {
     if (names.isEmpty()) {
       return new LockedCall(engine, engine.nothing(options), pins, demarcation);
     }
-    if (demarcation.writesInCallers() && Completions.inProgress()) {
+    if (demarcation.writesInCallers() && OpenTransaction.isInCallback()) {
       throw new NamedLockException(
           "Lock "
               + Names.quote(names.get(0).text())
@@ -111,7 +111,7 @@ public final class Locker implements NamedLocks {
             // With no transaction to suspend, even REQUIRES_NEW uses the request's EntityManager.
             && !(demarcation.suspendsCaller()
                 && (TransactionSynchronizationManager.isActualTransactionActive()
-                    || Completions.inProgress()));
+                    || OpenTransaction.isInCallback()));
     Attempt attempt = attempt(names, options);
     Observation observation = observe(names);
     Section section = null;
@@ -137,13 +137,14 @@ public final class Locker implements NamedLocks {
     LockedCall call = new LockedCall(engine, section, pins, demarcation);
     boolean checked = needsCurrentData && attempt.wasChecked();
     try {
+      StaleReads.forgetResults();
       if (checked) {
         StaleReads.refreshEntities();
         attempt.markChecked();
       }
       call.checkBeforeStart();
       // Last, because a lock under which nothing ran must not bind the caller's transaction.
-      pins.keepForTransaction(section, checked);
+      pins.keepForTransaction(section, demarcation, checked);
       return call;
     } catch (RuntimeException | Error e) {
       section.close(true, false).join();

@@ -2,11 +2,8 @@ package io.github.namedlock.transaction;
 
 import io.github.namedlock.engine.Hold;
 import io.github.namedlock.engine.Section;
-import java.util.ArrayList;
 import java.util.HashSet;
-import java.util.List;
 import java.util.Set;
-import java.util.concurrent.CompletableFuture;
 import org.springframework.core.Ordered;
 import org.springframework.transaction.support.TransactionSynchronization;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
@@ -19,7 +16,8 @@ final class Pins {
    *
    * @param checked whether that transaction's data has been made sure to be no older than the locks
    */
-  void keepForTransaction(Section section, boolean checked) {
+  void keepForTransaction(Section section, Locker.Demarcation demarcation, boolean checked) {
+    OpenTransaction.keep(section, demarcation.suspendsCaller());
     if (!TransactionSynchronizationManager.isActualTransactionActive()
         || !TransactionSynchronizationManager.isSynchronizationActive()
         || !section.isOnCurrentThread()) {
@@ -31,11 +29,7 @@ final class Pins {
       pinned.resume();
       TransactionSynchronizationManager.registerSynchronization(pinned);
     }
-    List<Hold> added = new ArrayList<>(section.holds());
-    added.removeIf(pinned.holds::contains);
-    if (pinned.holds.addAll(added)) {
-      pinned.extensions.add(section.extend(added));
-    }
+    pinned.kept.add(section);
     if (checked) {
       pinned.checked.addAll(section.holds());
     }
@@ -49,9 +43,8 @@ final class Pins {
 
   /** One transaction's locks. Bound to the thread while that transaction is the current one. */
   private final class Pinned implements TransactionSynchronization {
-    private final Set<Hold> holds = new HashSet<>();
+    private final Kept kept = new Kept();
     private final Set<Hold> checked = new HashSet<>();
-    private final List<Section> extensions = new ArrayList<>();
 
     /**
      * Right after the fence. Spring suspends nothing for a transaction that a later callback
@@ -75,12 +68,7 @@ final class Pins {
     @Override
     public void afterCompletion(int status) {
       TransactionSynchronizationManager.unbindResourceIfPossible(Pins.this);
-      // A loss before the commit has met the fence, and one after it does no harm.
-      boolean alone = extensions.size() == 1;
-      extensions.stream()
-          .map(extension -> extension.close(alone, true))
-          .toList()
-          .forEach(CompletableFuture::join);
+      kept.release();
     }
   }
 }

@@ -14,7 +14,8 @@ import org.springframework.util.ClassUtils;
 
 /**
  * Keeps locked work from building on data that was read before the lock was taken: rows in a
- * REPEATABLE READ snapshot, and entities that an {@code EntityManager} already manages.
+ * REPEATABLE READ snapshot, entities that an {@code EntityManager} already manages, and results
+ * that MyBatis remembers.
  */
 final class StaleReads {
   static final boolean JPA =
@@ -22,6 +23,10 @@ final class StaleReads {
               "org.springframework.orm.jpa.EntityManagerHolder", StaleReads.class.getClassLoader())
           && ClassUtils.isPresent(
               "jakarta.persistence.EntityManager", StaleReads.class.getClassLoader());
+
+  private static final boolean MYBATIS =
+      ClassUtils.isPresent(
+          "org.mybatis.spring.SqlSessionHolder", StaleReads.class.getClassLoader());
 
   private StaleReads() {}
 
@@ -55,6 +60,13 @@ final class StaleReads {
   static void refreshEntities() {
     if (JPA) {
       resourcesInUse().forEach(Jpa::refresh);
+    }
+  }
+
+  /** Empties query caches, once the lock is held. That loses nothing, so no call is exempt. */
+  static void forgetResults() {
+    if (MYBATIS) {
+      resourcesInUse().forEach(MyBatis::forgetResults);
     }
   }
 
