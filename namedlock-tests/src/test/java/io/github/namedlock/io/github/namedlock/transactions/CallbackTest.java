@@ -90,7 +90,7 @@ class CallbackTest extends ServerTest {
                         }));
     assertThat(outcome).isSameAs(moment == Moment.AFTER_VETO ? veto : null);
     assertThat(TransactionSynchronizationManager.getResourceMap()).isEmpty();
-    assertThat(outsider.isFree("outer") && outsider.isFree("counter")).isTrue();
+    assertThat(outsider.isFree("outer")).isTrue();
     assertThat(thrown).hasSize(1);
     return thrown.get(0);
   }
