@@ -2,10 +2,8 @@ package io.github.namedlock.autoconfigure;
 
 import io.github.namedlock.transaction.CommitFence;
 import io.github.namedlock.transaction.OpenTransaction;
-import java.util.ArrayList;
 import java.util.Collections;
 import java.util.IdentityHashMap;
-import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.BeanFactoryUtils;
@@ -16,7 +14,7 @@ import org.springframework.core.Ordered;
 import org.springframework.core.PriorityOrdered;
 import org.springframework.transaction.ConfigurableTransactionManager;
 import org.springframework.transaction.PlatformTransactionManager;
-import org.springframework.transaction.TransactionExecutionListener;
+import org.springframework.transaction.support.ResourceTransactionManager;
 
 /** Adds the commit fence, and the listener that follows transactions, to every manager bean. */
 final class FenceInstaller implements BeanPostProcessor, PriorityOrdered {
@@ -47,15 +45,19 @@ final class FenceInstaller implements BeanPostProcessor, PriorityOrdered {
     return bean;
   }
 
+  private boolean isUnderLock() {
+    CommitFence active = fence;
+    return active != null && active.isUnderLock();
+  }
+
   private void install(Object bean) {
     if (bean instanceof PlatformTransactionManager manager
         && bean instanceof ConfigurableTransactionManager configurable
         && fenced.add(bean)) {
-      List<TransactionExecutionListener> listeners =
-          new ArrayList<>(configurable.getTransactionExecutionListeners());
-      listeners.add(0, OpenTransaction.listener(manager));
-      listeners.add(CommitFence.listener(manager, () -> fence));
-      configurable.setTransactionExecutionListeners(listeners);
+      configurable.addListener(CommitFence.listener(manager, () -> fence));
+      if (bean instanceof ResourceTransactionManager local) {
+        configurable.addListener(OpenTransaction.listener(local, this::isUnderLock));
+      }
     }
   }
 }

@@ -86,6 +86,11 @@ public final class CommitFence {
     };
   }
 
+  /** Whether the current thread holds a lock. */
+  public boolean isUnderLock() {
+    return !engine.held().isEmpty();
+  }
+
   private void check(PlatformTransactionManager manager, TransactionExecution transaction) {
     List<Hold> holds = engine.held();
     if (holds.isEmpty()) {

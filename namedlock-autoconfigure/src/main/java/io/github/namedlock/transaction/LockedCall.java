@@ -17,14 +17,14 @@ public final class LockedCall implements HeldLock {
   private final LockEngine engine;
   private final Section section;
   private final Pins pins;
-  private final Locker.Demarcation demarcation;
+  private final boolean endsWithCommit;
   private volatile boolean reportedLoss;
 
   LockedCall(LockEngine engine, Section section, Pins pins, Locker.Demarcation demarcation) {
     this.engine = engine;
     this.section = section;
     this.pins = pins;
-    this.demarcation = demarcation;
+    endsWithCommit = demarcation.endsWithCommit();
   }
 
   @Override
@@ -73,6 +73,7 @@ public final class LockedCall implements HeldLock {
 
   /** The current thread stops owning the locks, as the work goes on elsewhere. */
   public void detach() {
+    OpenTransaction.commitCallbackWrites();
     section.detach();
   }
 
@@ -93,9 +94,9 @@ public final class LockedCall implements HeldLock {
    * @throws NamedLockLostException if there is no such failure and a lock was lost
    */
   public void exit(@Nullable Throwable failure) {
-    pins.keepForTransaction(section, demarcation, false);
-    NamedLockLostException lost =
-        section.close(true, demarcation.endsWithCommit() && failure == null).join();
+    OpenTransaction.commitCallbackWrites();
+    pins.keepForTransaction(section, false);
+    NamedLockLostException lost = section.close(true, endsWithCommit && failure == null).join();
     if (lost != null && combine(failure, lost) != failure) {
       throw (NamedLockLostException) lost.fillInStackTrace();
     }

@@ -140,11 +140,13 @@ public final class Locker implements NamedLocks {
       StaleReads.forgetResults();
       if (checked) {
         StaleReads.refreshEntities();
-        attempt.markChecked();
+        if (!OpenTransaction.isAnySuspended()) {
+          attempt.markChecked();
+        }
       }
       call.checkBeforeStart();
       // Last, because a lock under which nothing ran must not bind the caller's transaction.
-      pins.keepForTransaction(section, demarcation, checked);
+      pins.keepForTransaction(section, checked);
       return call;
     } catch (RuntimeException | Error e) {
       section.close(true, false).join();

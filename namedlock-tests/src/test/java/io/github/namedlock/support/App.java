@@ -19,6 +19,7 @@ import org.springframework.context.annotation.AnnotationConfigApplicationContext
 import org.springframework.core.env.MapPropertySource;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.transaction.PlatformTransactionManager;
+import org.springframework.transaction.TransactionDefinition;
 import org.springframework.transaction.support.TransactionTemplate;
 import org.springframework.util.ClassUtils;
 
@@ -124,6 +125,12 @@ public final class App implements AutoCloseable {
 
   public TransactionTemplate transaction() {
     return new TransactionTemplate(get(PlatformTransactionManager.class));
+  }
+
+  public TransactionTemplate newTransaction() {
+    TransactionTemplate apart = transaction();
+    apart.setPropagationBehavior(TransactionDefinition.PROPAGATION_REQUIRES_NEW);
+    return apart;
   }
 
   /** How many callers are queued on this node. Only for knowing when a test may go on. */

@@ -16,10 +16,8 @@ import io.micrometer.observation.ObservationRegistry;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
-import org.springframework.transaction.TransactionDefinition;
 import org.springframework.transaction.annotation.Propagation;
 import org.springframework.transaction.annotation.Transactional;
-import org.springframework.transaction.support.TransactionTemplate;
 
 /** Locks among transactions that one thread runs inside each other. */
 class NestedTransactionTest extends ServerTest {
@@ -58,9 +56,7 @@ class NestedTransactionTest extends ServerTest {
   }
 
   private void inNewTransaction(Runnable work) {
-    TransactionTemplate apart = node.transaction();
-    apart.setPropagationBehavior(TransactionDefinition.PROPAGATION_REQUIRES_NEW);
-    apart.executeWithoutResult(status -> work.run());
+    node.newTransaction().executeWithoutResult(status -> work.run());
   }
 
   @Test

@@ -1,6 +1,6 @@
 package io.github.namedlock.transactions;
 
-import static io.github.namedlock.support.Waits.inThread;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
@@ -8,30 +8,36 @@ import io.github.namedlock.MysqlNamedLock;
 import io.github.namedlock.NamedLockException;
 import io.github.namedlock.support.App;
 import io.github.namedlock.support.Counter;
-import io.github.namedlock.support.Outsider;
 import io.github.namedlock.support.ServerTest;
-import io.github.namedlock.support.Waits;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
-import org.springframework.transaction.TransactionDefinition;
 import org.springframework.transaction.annotation.Propagation;
 import org.springframework.transaction.annotation.Transactional;
 import org.springframework.transaction.support.TransactionSynchronization;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
-import org.springframework.transaction.support.TransactionTemplate;
+import org.springframework.transaction.support.TransactionSynchronizationUtils;
 
 /** Locks in the callbacks that follow a commit or rollback. */
 class CallbackTest extends ServerTest {
   private App node;
   private Counter counter;
 
-  static class Supporter {
+  static class Work {
     @Transactional(propagation = Propagation.SUPPORTS)
     @MysqlNamedLock("support")
     void support() {}
+
+    @MysqlNamedLock("later")
+    CompletableFuture<Void> later(Runnable beforeReturning) {
+      beforeReturning.run();
+      return CompletableFuture.runAsync(
+          () -> {}, CompletableFuture.delayedExecutor(50, MILLISECONDS));
+    }
   }
 
   /** The ways in which a transaction's end reaches a callback. */
@@ -45,7 +51,7 @@ class CallbackTest extends ServerTest {
   @BeforeEach
   void startNode() {
     outsider.createCounter();
-    node = app(Counter.class, Supporter.class).start();
+    node = app(Counter.class, Work.class).start();
     counter = node.get(Counter.class);
   }
 
@@ -90,22 +96,20 @@ class CallbackTest extends ServerTest {
                         }));
     assertThat(outcome).isSameAs(moment == Moment.AFTER_VETO ? veto : null);
     assertThat(TransactionSynchronizationManager.getResourceMap()).isEmpty();
-    assertThat(outsider.isFree("outer")).isTrue();
+    assertThat(outsider.isFree("outer") && outsider.isFree("counter")).isTrue();
     assertThat(thrown).hasSize(1);
     return thrown.get(0);
   }
 
   private void inNewTransaction(Runnable work) {
-    TransactionTemplate apart = node.transaction();
-    apart.setPropagationBehavior(TransactionDefinition.PROPAGATION_REQUIRES_NEW);
-    apart.executeWithoutResult(status -> work.run());
+    node.newTransaction().executeWithoutResult(status -> work.run());
   }
 
   @ParameterizedTest
   @EnumSource(Moment.class)
   void aMethodThatWouldJoinTheFinishedTransactionIsRefused(Moment moment) {
     for (Runnable joining :
-        List.<Runnable>of(() -> counter.increment(() -> {}), node.get(Supporter.class)::support)) {
+        List.<Runnable>of(() -> counter.increment(() -> {}), node.get(Work.class)::support)) {
       assertThat(at(moment, joining))
           .isExactlyInstanceOf(NamedLockException.class)
           .hasMessageContaining("REQUIRES_NEW");
@@ -132,28 +136,32 @@ class CallbackTest extends ServerTest {
   @ParameterizedTest
   @EnumSource(Moment.class)
   void plainWritesAreCommittedBeforeTheirLockIsReleased(Moment moment) {
-    List<Waits.Task<Integer>> next = new ArrayList<>();
-    Outsider rival = closeLater(new Outsider(server, database));
     Runnable work =
         () -> {
-          node.locks()
-              .run(
-                  "counter",
-                  () -> {
-                    node.jdbc()
-                        .update("UPDATE counter SET total = ? WHERE id = 1", counter.read() + 1);
-                    next.add(
-                        inThread(
-                            () -> {
-                              rival.take("counter");
-                              int total = rival.total();
-                              rival.release("counter");
-                              return total;
-                            }));
-                  });
-          assertThat(outsider.isFree("counter")).isFalse();
+          node.locks().run("counter", this::addOne);
+          assertThat(outsider.total()).isOne();
+          node.get(Work.class).later(this::addOne).join();
+          assertThat(outsider.total()).isEqualTo(2);
+          node.locks().run("another", this::addOne);
+          assertThat(outsider.total()).isEqualTo(3);
         };
     assertThat(at(moment, work)).isNull();
-    assertThat(next.get(0).result()).isOne();
+  }
+
+  @Test
+  void callbacksThatATestFiresByHandEndNoTransaction() {
+    node.transaction()
+        .executeWithoutResult(
+            status -> {
+              counter.increment(() -> {});
+              TransactionSynchronizationUtils.triggerAfterCommit();
+              counter.increment(() -> {});
+              status.setRollbackOnly();
+            });
+    assertThat(outsider.total()).isZero();
+  }
+
+  private void addOne() {
+    node.jdbc().update("UPDATE counter SET total = ? WHERE id = 1", counter.read() + 1);
   }
 }

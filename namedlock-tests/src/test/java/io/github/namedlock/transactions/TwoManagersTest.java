@@ -14,8 +14,8 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 import org.springframework.jdbc.datasource.DriverManagerDataSource;
 import org.springframework.jdbc.support.JdbcTransactionManager;
-import org.springframework.transaction.TransactionDefinition;
 import org.springframework.transaction.TransactionTimedOutException;
+import org.springframework.transaction.UnexpectedRollbackException;
 import org.springframework.transaction.support.TransactionSynchronization;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 import org.springframework.transaction.support.TransactionTemplate;
@@ -31,11 +31,11 @@ class TwoManagersTest extends ServerTest {
     outsider.createCounter();
     node = app(Counter.class).start();
     counter = node.get(Counter.class);
-    other =
-        new TransactionTemplate(
-            new JdbcTransactionManager(
-                new DriverManagerDataSource(
-                    server.url(database), server.user(), server.password())));
+    JdbcTransactionManager second =
+        new JdbcTransactionManager(
+            new DriverManagerDataSource(server.url(database), server.user(), server.password()));
+    node.context.getBeanFactory().initializeBean(second, "second");
+    other = new TransactionTemplate(second);
   }
 
   private void inOuterTransaction(Runnable work) {
@@ -71,14 +71,17 @@ class TwoManagersTest extends ServerTest {
     assertThat(outsider.total()).isZero();
   }
 
-  /** Spring tells its listeners of the first, but not of the second. */
+  /** Spring rolls back after the first alone, and tells no listener of the last. */
   static List<RuntimeException> vetoes() {
-    return List.of(new IllegalStateException(), new TransactionTimedOutException("late"));
+    return List.of(
+        new IllegalStateException(),
+        new UnexpectedRollbackException("inner"),
+        new TransactionTimedOutException("late"));
   }
 
   @ParameterizedTest
   @MethodSource("vetoes")
-  void aCommitThatACallbackRefusesReleasesTheLock(RuntimeException veto) {
+  void aCommitThatACallbackRefusesIsRolledBackAndReleasesTheLock(RuntimeException veto) {
     assertThatThrownBy(
             () ->
                 inOuterTransaction(
@@ -93,16 +96,29 @@ class TwoManagersTest extends ServerTest {
                           });
                     }))
         .isSameAs(veto);
+    assertThat(outsider.total()).isZero();
     assertThat(outsider.isFree("counter")).isTrue();
   }
 
   @Test
+  void aLockKeptForTheOtherManagerIsNoExcuseForOldRows() {
+    Runnable work =
+        () -> {
+          counter.read();
+          node.newTransaction().executeWithoutResult(status -> counter.increment(() -> {}));
+          assertThat(outsider.isFree("counter")).isFalse();
+          counter.increment(() -> {});
+        };
+    assertThatThrownBy(() -> other.executeWithoutResult(status -> inOuterTransaction(work)))
+        .hasMessageContaining("REPEATABLE READ");
+    assertThat(outsider.total()).isOne();
+  }
+
+  @Test
   void aSuspendedTransactionKeepsNoLock() {
-    TransactionTemplate apart = node.transaction();
-    apart.setPropagationBehavior(TransactionDefinition.PROPAGATION_REQUIRES_NEW);
     inOuterTransaction(
         () -> {
-          apart.executeWithoutResult(status -> incrementInOtherTransaction());
+          node.newTransaction().executeWithoutResult(status -> incrementInOtherTransaction());
           assertThat(outsider.total()).isOne();
           assertThat(outsider.isFree("counter")).isTrue();
         });
