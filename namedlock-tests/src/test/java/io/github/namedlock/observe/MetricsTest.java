@@ -13,12 +13,12 @@ import io.github.namedlock.NamedLockUnavailableException;
 import io.github.namedlock.RunOutcome;
 import io.github.namedlock.support.App;
 import io.github.namedlock.support.Counter;
+import io.github.namedlock.support.Observations;
 import io.github.namedlock.support.ServerTest;
 import io.github.namedlock.support.Waits;
 import io.github.namedlock.testkit.Relay;
 import io.micrometer.core.instrument.binder.MeterBinder;
 import io.micrometer.observation.Observation;
-import io.micrometer.observation.ObservationHandler;
 import io.micrometer.observation.ObservationRegistry;
 import io.micrometer.prometheusmetrics.PrometheusConfig;
 import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
@@ -221,21 +221,11 @@ class MetricsTest extends ServerTest {
   @Test
   void waitingIsObserved() {
     List<Observation.Context> stopped = new CopyOnWriteArrayList<>();
-    ObservationRegistry observations = ObservationRegistry.create();
-    observations
-        .observationConfig()
-        .observationHandler(
-            new ObservationHandler<>() {
-              @Override
-              public boolean supportsContext(Observation.Context context) {
-                return true;
-              }
-
-              @Override
-              public void onStop(Observation.Context context) {
-                stopped.add(context);
-                throw new IllegalStateException("a faulty handler");
-              }
+    ObservationRegistry observations =
+        Observations.onStop(
+            context -> {
+              stopped.add(context);
+              throw new IllegalStateException("a faulty handler");
             });
     app(Keyed.class)
         .bean("observations", ObservationRegistry.class, observations)

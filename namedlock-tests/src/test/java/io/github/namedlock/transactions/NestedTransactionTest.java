@@ -8,10 +8,9 @@ import io.github.namedlock.NamedLockLostException;
 import io.github.namedlock.NamedLockUnavailableException;
 import io.github.namedlock.support.App;
 import io.github.namedlock.support.Counter;
+import io.github.namedlock.support.Observations;
 import io.github.namedlock.support.ServerTest;
 import io.github.namedlock.transaction.Locker;
-import io.micrometer.observation.Observation;
-import io.micrometer.observation.ObservationHandler;
 import io.micrometer.observation.ObservationRegistry;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.junit.jupiter.api.BeforeEach;
@@ -117,19 +116,11 @@ class NestedTransactionTest extends ServerTest {
   @Test
   void aLockThatIsLostBeforeItsWorkStartsLeavesTheCallersTransactionUsable() {
     AtomicBoolean first = new AtomicBoolean(true);
-    ObservationRegistry observations = ObservationRegistry.create();
     // An observation stops between the grant and the start.
-    observations
-        .observationConfig()
-        .observationHandler(
-            new ObservationHandler<>() {
-              @Override
-              public boolean supportsContext(Observation.Context context) {
-                return first.getAndSet(false);
-              }
-
-              @Override
-              public void onStop(Observation.Context context) {
+    ObservationRegistry observations =
+        Observations.onStop(
+            context -> {
+              if (first.getAndSet(false)) {
                 outsider.sql.execute("KILL " + outsider.holder("counter"));
                 awaitInterrupt();
               }
