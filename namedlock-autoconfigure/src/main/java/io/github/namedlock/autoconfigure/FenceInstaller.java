@@ -1,7 +1,7 @@
 package io.github.namedlock.autoconfigure;
 
 import io.github.namedlock.transaction.CommitFence;
-import io.github.namedlock.transaction.OpenTransaction;
+import io.github.namedlock.transaction.OpenTransactions;
 import java.util.Collections;
 import java.util.IdentityHashMap;
 import java.util.Set;
@@ -56,7 +56,7 @@ final class FenceInstaller implements BeanPostProcessor, PriorityOrdered {
         && fenced.add(bean)) {
       configurable.addListener(CommitFence.listener(manager, () -> fence));
       if (bean instanceof ResourceTransactionManager local) {
-        configurable.addListener(OpenTransaction.listener(local, this::isUnderLock));
+        configurable.addListener(new OpenTransactions(local, this::isUnderLock));
       }
     }
   }

@@ -73,7 +73,7 @@ public final class LockedCall implements HeldLock {
 
   /** The current thread stops owning the locks, as the work goes on elsewhere. */
   public void detach() {
-    OpenTransaction.commitCallbackWrites();
+    OpenTransactions.leave(section);
     section.detach();
   }
 
@@ -94,7 +94,7 @@ public final class LockedCall implements HeldLock {
    * @throws NamedLockLostException if there is no such failure and a lock was lost
    */
   public void exit(@Nullable Throwable failure) {
-    OpenTransaction.commitCallbackWrites();
+    OpenTransactions.leave(section);
     pins.keepForTransaction(section, false);
     NamedLockLostException lost = section.close(true, endsWithCommit && failure == null).join();
     if (lost != null && combine(failure, lost) != failure) {

@@ -97,7 +97,7 @@ public final class Locker implements NamedLocks {
     if (names.isEmpty()) {
       return new LockedCall(engine, engine.nothing(options), pins, demarcation);
     }
-    if (demarcation.writesInCallers() && OpenTransaction.isInCallback()) {
+    if (demarcation.writesInCallers() && OpenTransactions.isInCallback()) {
       throw new NamedLockException(
           "Lock "
               + Names.quote(names.get(0).text())
@@ -111,7 +111,7 @@ public final class Locker implements NamedLocks {
             // With no transaction to suspend, even REQUIRES_NEW uses the request's EntityManager.
             && !(demarcation.suspendsCaller()
                 && (TransactionSynchronizationManager.isActualTransactionActive()
-                    || OpenTransaction.isInCallback()));
+                    || OpenTransactions.isInCallback()));
     Attempt attempt = attempt(names, options);
     Observation observation = observe(names);
     Section section = null;
@@ -140,12 +140,13 @@ public final class Locker implements NamedLocks {
       StaleReads.forgetResults();
       if (checked) {
         StaleReads.refreshEntities();
-        if (!OpenTransaction.isAnySuspended()) {
+        if (!OpenTransactions.wouldOutlastSuspension()) {
           attempt.markChecked();
         }
       }
       call.checkBeforeStart();
       // Last, because a lock under which nothing ran must not bind the caller's transaction.
+      OpenTransactions.enter(section);
       pins.keepForTransaction(section, checked);
       return call;
     } catch (RuntimeException | Error e) {

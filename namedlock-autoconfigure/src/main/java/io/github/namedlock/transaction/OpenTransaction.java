@@ -1,45 +1,48 @@
 package io.github.namedlock.transaction;
 
+import io.github.namedlock.NamedLockException;
 import io.github.namedlock.engine.Section;
+import io.github.namedlock.session.Names;
 import java.sql.SQLException;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.function.BooleanSupplier;
-import java.util.function.Consumer;
-import java.util.function.Predicate;
 import org.apache.commons.logging.LogFactory;
-import org.jspecify.annotations.Nullable;
 import org.springframework.core.Ordered;
 import org.springframework.jdbc.datasource.ConnectionHolder;
+import org.springframework.jdbc.datasource.SimpleConnectionHandle;
 import org.springframework.transaction.TransactionExecution;
-import org.springframework.transaction.TransactionExecutionListener;
-import org.springframework.transaction.support.ResourceTransactionManager;
 import org.springframework.transaction.support.TransactionSynchronization;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 
 /**
- * A transaction of a manager bean, followed through the two stretches in which work can still write
- * on its connection but cannot register a synchronization with it: while another manager's
- * transaction runs inside it, and in the callbacks after its commit or rollback.
+ * Makes locks outlive their work's writes in the two stretches where work can still use a
+ * transaction's connection but cannot register a synchronization with it: while another manager's
+ * transaction runs inside it, and in the callbacks after its commit or rollback. What is pending
+ * after those would be committed as the connection is cleaned up, with the locks long released.
  */
-public final class OpenTransaction implements TransactionSynchronization {
-  private static final ThreadLocal<List<OpenTransaction>> OF_THREAD =
-      ThreadLocal.withInitial(ArrayList::new);
+final class OpenTransaction implements TransactionSynchronization {
 
-  private final TransactionExecution execution;
+  private enum Phase {
+    RUNNING,
+    /** Past the fence, with an outcome that is not known. */
+    COMPLETING,
+    /** Neither committed nor rolled back, as when a callback throws a TransactionException. */
+    ABANDONED,
+    /** Committed or rolled back, so that whatever is pending is from a callback. */
+    ENDED
+  }
+
+  final TransactionExecution execution;
+
   private final Object key;
   private final Object resource;
   private final BooleanSupplier underLock;
   private final Kept kept = new Kept();
+  private Phase phase = Phase.RUNNING;
   private boolean innermost;
+  private boolean endAnnounced;
+  private int savepoints;
 
-  /** Past the fence. */
-  private boolean completing;
-
-  /** Known to be committed or rolled back, so that whatever is pending is from a callback. */
-  private boolean ended;
-
-  private OpenTransaction(
+  OpenTransaction(
       TransactionExecution execution, Object key, Object resource, BooleanSupplier underLock) {
     this.execution = execution;
     this.key = key;
@@ -47,98 +50,7 @@ public final class OpenTransaction implements TransactionSynchronization {
     this.underLock = underLock;
   }
 
-  /**
-   * The listener for one manager, to be added after the fence's.
-   *
-   * @param underLock says whether the current thread holds a lock
-   */
-  public static TransactionExecutionListener listener(
-      ResourceTransactionManager manager, BooleanSupplier underLock) {
-    return new TransactionExecutionListener() {
-      @Override
-      public void afterBegin(TransactionExecution transaction, @Nullable Throwable failure) {
-        Object key = manager.getResourceFactory();
-        Object resource = TransactionSynchronizationManager.getResource(key);
-        if (failure == null && resource != null && !transaction.isNested()) {
-          new OpenTransaction(transaction, key, resource, underLock).begin();
-        }
-      }
-
-      @Override
-      public void beforeCommit(TransactionExecution transaction) {
-        with(transaction, open -> open.completing = true);
-      }
-
-      @Override
-      public void beforeRollback(TransactionExecution transaction) {
-        beforeCommit(transaction);
-      }
-
-      @Override
-      public void afterCommit(TransactionExecution transaction, @Nullable Throwable failure) {
-        with(transaction, OpenTransaction::forget);
-      }
-
-      @Override
-      public void afterRollback(TransactionExecution transaction, @Nullable Throwable failure) {
-        afterCommit(transaction, failure);
-      }
-    };
-  }
-
-  private static void with(TransactionExecution execution, Consumer<OpenTransaction> action) {
-    for (OpenTransaction open : OF_THREAD.get()) {
-      if (open.execution == execution) {
-        action.accept(open);
-        return;
-      }
-    }
-  }
-
-  /** Whether work on this thread would join a transaction that is over. */
-  static boolean isInCallback() {
-    return any(open -> open.completing && open.isInReach());
-  }
-
-  /** Whether this thread will return to a transaction that cannot be examined now. */
-  static boolean isAnySuspended() {
-    return any(open -> !open.execution.isCompleted() && !open.isInReach());
-  }
-
-  private static boolean any(Predicate<OpenTransaction> test) {
-    for (OpenTransaction open : OF_THREAD.get()) {
-      if (test.test(open)) {
-        return true;
-      }
-    }
-    return false;
-  }
-
-  /** Keeps a section's locks for the transactions that run around the innermost one. */
-  static void keepForEnclosing(Section section) {
-    for (OpenTransaction open : OF_THREAD.get()) {
-      if (!open.innermost && !open.completing && open.isInReach() && section.isOnCurrentThread()) {
-        open.kept.add(section);
-      }
-    }
-  }
-
-  /**
-   * Commits what work in a callback has written. The connection's clean-up would do it too, but
-   * after the work's locks are released.
-   */
-  static void commitCallbackWrites() {
-    for (OpenTransaction open : OF_THREAD.get()) {
-      if (open.ended && open.isInReach()) {
-        open.settle(true);
-      }
-    }
-  }
-
-  private void begin() {
-    // Listeners do not hear of every transaction that ends in doubt.
-    OF_THREAD.get().removeIf(earlier -> earlier.execution.isCompleted());
-    OF_THREAD.get().add(this);
+  void begin() {
     if (TransactionSynchronizationManager.isSynchronizationActive()) {
       innermost = true;
       TransactionSynchronizationManager.registerSynchronization(this);
@@ -146,9 +58,55 @@ public final class OpenTransaction implements TransactionSynchronization {
   }
 
   /** False inside a new transaction of the same manager, which unbinds the old resource. */
-  private boolean isInReach() {
+  boolean isInReach() {
     return !execution.isCompleted()
         && TransactionSynchronizationManager.getResource(key) == resource;
+  }
+
+  boolean isCompleting() {
+    return phase != Phase.RUNNING;
+  }
+
+  void startCompleting() {
+    phase = Phase.COMPLETING;
+  }
+
+  void countSavepoint(Object factory, int change) {
+    if (factory == key && isInReach()) {
+      savepoints += change;
+    }
+  }
+
+  void enter(Section section) {
+    if (isCompleting() && savepoints > 0 && isInReach()) {
+      throw new NamedLockException(
+          "Lock "
+              + Names.quote(section.name())
+              + " was asked for in a NESTED part of a transaction that is over, as in an"
+              + " after-commit listener. Its writes would be committed after the lock is released,"
+              + " or never. Use Propagation.REQUIRES_NEW in place of NESTED.");
+    }
+    if (phase == Phase.ABANDONED && isInReach()) {
+      rollBack();
+    }
+    keepIfEnclosing(section);
+  }
+
+  void leave(Section section) {
+    keepIfEnclosing(section);
+    if (phase == Phase.ENDED && isInReach()) {
+      settle(true);
+    }
+  }
+
+  private void keepIfEnclosing(Section section) {
+    if (phase == Phase.RUNNING && !innermost && isInReach() && section.isOnCurrentThread()) {
+      kept.add(section);
+    }
+  }
+
+  void releaseLocks() {
+    kept.release();
   }
 
   @Override
@@ -167,25 +125,46 @@ public final class OpenTransaction implements TransactionSynchronization {
   }
 
   @Override
+  public void beforeCompletion() {
+    endAnnounced = true;
+  }
+
+  // An application's tests may fire these two by hand, in a transaction that goes on.
+
+  @Override
   public void afterCommit() {
-    ended = completing;
+    if (phase == Phase.COMPLETING) {
+      phase = Phase.ENDED;
+    }
   }
 
   @Override
   public void afterCompletion(int status) {
-    if (!completing && status != STATUS_COMMITTED) {
-      // A callback refused the commit. After a TransactionException Spring rolls nothing back, and
-      // the connection's clean-up would commit it all, past the fence.
-      completing = true;
-      ended = underLock.getAsBoolean() && settle(false);
+    if (TransactionSynchronizationManager.isSynchronizationActive()) {
+      return;
     }
-    ended |= completing && status != STATUS_UNKNOWN;
-    kept.release();
+    if (endAnnounced) {
+      phase = status == STATUS_UNKNOWN ? Phase.COMPLETING : Phase.ENDED;
+    } else {
+      phase = Phase.ABANDONED;
+      if (underLock.getAsBoolean()) {
+        rollBack();
+      }
+    }
+    releaseLocks();
   }
 
-  /** Commits or rolls back what is pending on a JDBC manager's connection, and says if it did. */
+  private void rollBack() {
+    phase = settle(false) ? Phase.ENDED : Phase.COMPLETING;
+  }
+
+  /**
+   * Commits or rolls back what is pending, and says whether it did. Only a JDBC manager's clean-up
+   * would commit it, and not on a connection that is on loan from a JPA transaction.
+   */
   private boolean settle(boolean commit) {
-    if (!(resource instanceof ConnectionHolder holder)) {
+    if (!(resource instanceof ConnectionHolder holder
+        && holder.getConnectionHandle() instanceof SimpleConnectionHandle)) {
       return false;
     }
     try {
@@ -204,11 +183,5 @@ public final class OpenTransaction implements TransactionSynchronization {
               e);
       return false;
     }
-  }
-
-  /** With synchronization turned off, this is all that is heard of the end. */
-  private void forget() {
-    OF_THREAD.get().remove(this);
-    kept.release();
   }
 }

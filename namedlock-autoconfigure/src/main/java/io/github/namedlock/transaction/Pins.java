@@ -17,7 +17,7 @@ final class Pins {
    * @param checked whether that transaction's data has been made sure to be no older than the locks
    */
   void keepForTransaction(Section section, boolean checked) {
-    OpenTransaction.keepForEnclosing(section);
+
     if (!TransactionSynchronizationManager.isActualTransactionActive()
         || !TransactionSynchronizationManager.isSynchronizationActive()
         || !section.isOnCurrentThread()) {

@@ -2,8 +2,10 @@ package io.github.namedlock.transactions;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
+import io.github.namedlock.LockOptions;
 import io.github.namedlock.MysqlNamedLock;
 import io.github.namedlock.NamedLockException;
 import io.github.namedlock.support.App;
@@ -16,11 +18,14 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
+import org.springframework.transaction.TransactionDefinition;
+import org.springframework.transaction.TransactionTimedOutException;
 import org.springframework.transaction.annotation.Propagation;
 import org.springframework.transaction.annotation.Transactional;
 import org.springframework.transaction.support.TransactionSynchronization;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 import org.springframework.transaction.support.TransactionSynchronizationUtils;
+import org.springframework.transaction.support.TransactionTemplate;
 
 /** Locks in the callbacks that follow a commit or rollback. */
 class CallbackTest extends ServerTest {
@@ -45,7 +50,9 @@ class CallbackTest extends ServerTest {
     AFTER_COMMIT,
     AFTER_COMPLETION,
     AFTER_ROLLBACK,
-    AFTER_VETO
+    AFTER_VETO,
+    /** Spring then rolls nothing back. */
+    AFTER_TIME_OUT
   }
 
   @BeforeEach
@@ -56,14 +63,19 @@ class CallbackTest extends ServerTest {
   }
 
   /** Runs work in a callback, and returns what it threw there. */
-  private Throwable at(Moment moment, Runnable work) {
+  private Throwable at(Moment moment, boolean lockedBefore, Runnable work) {
     List<Throwable> thrown = new ArrayList<>();
-    IllegalStateException veto = new IllegalStateException();
+    RuntimeException veto =
+        switch (moment) {
+          case AFTER_VETO -> new IllegalStateException();
+          case AFTER_TIME_OUT -> new TransactionTimedOutException("late");
+          default -> null;
+        };
     TransactionSynchronization callbacks =
         new TransactionSynchronization() {
           @Override
           public void beforeCommit(boolean readOnly) {
-            if (moment == Moment.AFTER_VETO) {
+            if (veto != null) {
               throw veto;
             }
           }
@@ -89,12 +101,14 @@ class CallbackTest extends ServerTest {
                     .executeWithoutResult(
                         status -> {
                           TransactionSynchronizationManager.registerSynchronization(callbacks);
-                          node.locks().run("outer", () -> {});
+                          if (lockedBefore) {
+                            node.locks().run("outer", () -> {});
+                          }
                           if (moment == Moment.AFTER_ROLLBACK) {
                             status.setRollbackOnly();
                           }
                         }));
-    assertThat(outcome).isSameAs(moment == Moment.AFTER_VETO ? veto : null);
+    assertThat(outcome).isSameAs(veto);
     assertThat(TransactionSynchronizationManager.getResourceMap()).isEmpty();
     assertThat(outsider.isFree("outer") && outsider.isFree("counter")).isTrue();
     assertThat(thrown).hasSize(1);
@@ -110,7 +124,7 @@ class CallbackTest extends ServerTest {
   void aMethodThatWouldJoinTheFinishedTransactionIsRefused(Moment moment) {
     for (Runnable joining :
         List.<Runnable>of(() -> counter.increment(() -> {}), node.get(Work.class)::support)) {
-      assertThat(at(moment, joining))
+      assertThat(at(moment, true, joining))
           .isExactlyInstanceOf(NamedLockException.class)
           .hasMessageContaining("REQUIRES_NEW");
     }
@@ -129,7 +143,7 @@ class CallbackTest extends ServerTest {
           // In afterCommit the caller's transaction has not completed yet, and so keeps the lock.
           assertThat(outsider.isFree("counter")).isEqualTo(moment != Moment.AFTER_COMMIT);
         };
-    assertThat(at(moment, work)).isNull();
+    assertThat(at(moment, true, work)).isNull();
     assertThat(outsider.total()).isEqualTo(2);
   }
 
@@ -145,7 +159,27 @@ class CallbackTest extends ServerTest {
           node.locks().run("another", this::addOne);
           assertThat(outsider.total()).isEqualTo(3);
         };
-    assertThat(at(moment, work)).isNull();
+    assertThat(at(moment, false, work)).isNull();
+  }
+
+  @ParameterizedTest
+  @EnumSource(Moment.class)
+  void aLockIsRefusedInsideASavepointButNotAfterIt(Moment moment) {
+    TransactionTemplate nested = node.transaction();
+    nested.setPropagationBehavior(TransactionDefinition.PROPAGATION_NESTED);
+    Runnable locked =
+        () ->
+            node.locks()
+                .run("counter", LockOptions.defaults().withAllowStaleReads(true), this::addOne);
+    Runnable work =
+        () -> {
+          assertThatThrownBy(() -> nested.executeWithoutResult(status -> locked.run()))
+              .isExactlyInstanceOf(NamedLockException.class)
+              .hasMessageContaining("NESTED");
+          locked.run();
+        };
+    assertThat(at(moment, true, work)).isNull();
+    assertThat(outsider.total()).isOne();
   }
 
   @Test
@@ -155,7 +189,10 @@ class CallbackTest extends ServerTest {
             status -> {
               counter.increment(() -> {});
               TransactionSynchronizationUtils.triggerAfterCommit();
-              counter.increment(() -> {});
+              TransactionSynchronizationUtils.triggerAfterCompletion(
+                  TransactionSynchronization.STATUS_ROLLED_BACK);
+              counter.incrementOnStaleRows();
+              assertThat(counter.read()).isEqualTo(2);
               status.setRollbackOnly();
             });
     assertThat(outsider.total()).isZero();

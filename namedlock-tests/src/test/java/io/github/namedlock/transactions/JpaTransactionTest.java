@@ -17,10 +17,12 @@ import jakarta.persistence.PersistenceContext;
 import java.time.Duration;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
+import javax.sql.DataSource;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.boot.autoconfigure.AutoConfigurationPackage;
+import org.springframework.jdbc.support.JdbcTransactionManager;
 import org.springframework.orm.jpa.EntityManagerHolder;
 import org.springframework.orm.jpa.JpaTransactionManager;
 import org.springframework.transaction.PlatformTransactionManager;
@@ -28,6 +30,7 @@ import org.springframework.transaction.TransactionDefinition;
 import org.springframework.transaction.TransactionStatus;
 import org.springframework.transaction.annotation.Propagation;
 import org.springframework.transaction.annotation.Transactional;
+import org.springframework.transaction.support.TransactionSynchronization;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 import org.springframework.transaction.support.TransactionTemplate;
 
@@ -122,6 +125,30 @@ class JpaTransactionTest extends ServerTest {
           accounts.incrementGiven(account);
         });
     assertThat(outsider.total()).isEqualTo(4);
+  }
+
+  @Test
+  void aJdbcManagersCallbackDoesNotCommitTheJpaTransactionAroundIt() {
+    start();
+    JdbcTransactionManager onLoan = new JdbcTransactionManager(node.get(DataSource.class));
+    node.context.getBeanFactory().initializeBean(onLoan, "onLoan");
+    TransactionSynchronization writer =
+        new TransactionSynchronization() {
+          @Override
+          public void afterCommit() {
+            node.locks().run("counter", () -> node.jdbc().update("UPDATE counter SET total = 5"));
+          }
+        };
+    node.transaction()
+        .executeWithoutResult(
+            status -> {
+              new TransactionTemplate(onLoan)
+                  .executeWithoutResult(
+                      inner -> TransactionSynchronizationManager.registerSynchronization(writer));
+              assertThat(outsider.isFree("counter")).isFalse();
+              status.setRollbackOnly();
+            });
+    assertThat(outsider.total()).isZero();
   }
 
   @Test

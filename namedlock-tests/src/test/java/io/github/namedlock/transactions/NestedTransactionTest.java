@@ -84,6 +84,23 @@ class NestedTransactionTest extends ServerTest {
     assertThat(outsider.total()).isEqualTo(3);
   }
 
+  @Test
+  void aTransactionThatStartedUnderTheLockNeedsNoCheck() {
+    Runnable innermost =
+        () -> {
+          counter.read();
+          counter.increment(() -> {});
+        };
+    inTransaction(
+        () ->
+            inNewTransaction(
+                () -> {
+                  node.locks().run("counter", () -> {});
+                  inNewTransaction(innermost);
+                }));
+    assertThat(outsider.total()).isOne();
+  }
+
   private void commitOneItemAndLoseTheLock() {
     inNewTransaction(() -> node.jdbc().update("UPDATE counter SET total = total + 1 WHERE id = 1"));
     outsider.killHolder("batch");
