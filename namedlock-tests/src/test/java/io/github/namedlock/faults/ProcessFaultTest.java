@@ -87,6 +87,8 @@ class ProcessFaultTest extends ServerTest {
         "",
         () -> {
           holder.jvm.signal("STOP");
+          // A busy JVM can run on for a moment after the signal, long enough to send the commit.
+          relay.set(Relay.Mode.STALL_ANSWERS);
           frozenAt.complete(System.nanoTime());
           return false;
         });
@@ -98,6 +100,7 @@ class ProcessFaultTest extends ServerTest {
     assertThat(wait)
         .as("the guard keeps the next holder out")
         .isBetween(Duration.ofSeconds(2), LEASE_AND_A_SECOND);
+    relay.set(Relay.Mode.PASS);
     holder.jvm.signal("CONT");
     assertThat(holder.next()).isNotNull().isNotEqualTo("committed");
     assertThat(outsider.total()).isOne();

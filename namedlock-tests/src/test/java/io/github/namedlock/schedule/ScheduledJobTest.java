@@ -126,12 +126,15 @@ class ScheduledJobTest extends ServerTest {
     eventually(() -> assertThat(diary.threads).hasSizeGreaterThanOrEqualTo(count));
   }
 
-  private void assertOncePerRun(List<App> nodes, int runs) {
+  /** Stops the nodes after at least so many runs, and returns how many more began during that. */
+  private int assertOncePerRun(List<App> nodes, int runs) {
     awaitSkip();
     awaitRuns(Math.max(runs, diary.threads.size() + 1));
+    int beforeShutdown = diary.threads.size();
     stop(nodes);
     assertThat(diary.ran("")).doesNotHaveDuplicates().hasSameSizeAs(diary.threads);
     assertThat(diary.overlaps).hasValue(0);
+    return diary.threads.size() - beforeShutdown;
   }
 
   /** Shows that more than one node is taking part. */
@@ -164,9 +167,9 @@ class ScheduledJobTest extends ServerTest {
         Stream.of(0, 0, 0).map(skew -> node(Job.class, skew, "cron=* * * * * *")).toList();
     awaitRuns(2);
     eventually(() -> assertThat(diary.outcomes()).contains(RunOutcome.STILL_RUNNING));
-    assertOncePerRun(nodes, 3);
+    int atShutdown = assertOncePerRun(nodes, 3);
     assertThat(diary.outcomes()).doesNotContain(RunOutcome.BUSY);
-    assertThat(diary.threads).as("runs left to work off at shutdown").hasSizeLessThan(6);
+    assertThat(atShutdown).as("runs left to work off at shutdown").isLessThan(2);
   }
 
   @EnableScheduling
