@@ -76,7 +76,6 @@ public final class CommitFence {
       }
 
       private void finish(TransactionExecution transaction, boolean committed) {
-
         CommitFence active = fence.get();
         Commit commit = active == null ? null : active.current.get();
         if (commit != null && commit.transaction == transaction) {

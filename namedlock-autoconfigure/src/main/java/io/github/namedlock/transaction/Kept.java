@@ -21,13 +21,9 @@ final class Kept {
     }
   }
 
-  boolean isEmpty() {
-    return extensions.isEmpty();
-  }
-
   /** Reports no loss: one before the commit has met the fence, and one after it does no harm. */
   void release() {
-    if (isEmpty()) {
+    if (extensions.isEmpty()) {
       return;
     }
     boolean alone = extensions.size() == 1;

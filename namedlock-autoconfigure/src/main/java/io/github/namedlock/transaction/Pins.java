@@ -17,7 +17,6 @@ final class Pins {
    * @param checked whether that transaction's data has been made sure to be no older than the locks
    */
   void keepForTransaction(Section section, boolean checked) {
-
     if (!TransactionSynchronizationManager.isActualTransactionActive()
         || !TransactionSynchronizationManager.isSynchronizationActive()
         || !section.isOnCurrentThread()) {
