@@ -83,12 +83,12 @@ sealed interface Timetable {
 
   /** A run's number is its due time in epoch seconds. {@code zone} is the scheduler's. */
   record Cron(CronTrigger trigger, ZoneId zone) implements Timetable {
+    private static final long LOOK_BACK = Duration.ofDays(30 * 366).toSeconds();
+
     @Override
     public Timetable in(ZoneId zone) {
       return new Cron(trigger, zone);
     }
-
-    private static final long LOOK_BACK = Duration.ofDays(30 * 366).toSeconds();
 
     @Override
     public String key() {

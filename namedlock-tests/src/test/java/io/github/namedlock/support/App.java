@@ -10,6 +10,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import javax.sql.DataSource;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.AutoConfigurations;
 import org.springframework.boot.context.annotation.Configurations;
@@ -18,6 +19,7 @@ import org.springframework.boot.convert.ApplicationConversionService;
 import org.springframework.context.annotation.AnnotationConfigApplicationContext;
 import org.springframework.core.env.MapPropertySource;
 import org.springframework.jdbc.core.JdbcTemplate;
+import org.springframework.jdbc.support.JdbcTransactionManager;
 import org.springframework.transaction.PlatformTransactionManager;
 import org.springframework.transaction.TransactionDefinition;
 import org.springframework.transaction.support.TransactionTemplate;
@@ -127,10 +129,21 @@ public final class App implements AutoCloseable {
     return new TransactionTemplate(get(PlatformTransactionManager.class));
   }
 
-  public TransactionTemplate newTransaction() {
+  public void inTransaction(Runnable work) {
+    transaction().executeWithoutResult(status -> work.run());
+  }
+
+  public void inNewTransaction(Runnable work) {
     TransactionTemplate apart = transaction();
     apart.setPropagationBehavior(TransactionDefinition.PROPAGATION_REQUIRES_NEW);
-    return apart;
+    apart.executeWithoutResult(status -> work.run());
+  }
+
+  /** Transactions of a second manager, which is set up as a bean would be. */
+  public TransactionTemplate secondManager(DataSource dataSource) {
+    JdbcTransactionManager second = new JdbcTransactionManager(dataSource);
+    context.getBeanFactory().initializeBean(second, "secondManager");
+    return new TransactionTemplate(second);
   }
 
   /** How many callers are queued on this node. Only for knowing when a test may go on. */

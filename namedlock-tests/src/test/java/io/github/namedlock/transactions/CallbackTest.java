@@ -115,10 +115,6 @@ class CallbackTest extends ServerTest {
     return thrown.get(0);
   }
 
-  private void inNewTransaction(Runnable work) {
-    node.newTransaction().executeWithoutResult(status -> work.run());
-  }
-
   @ParameterizedTest
   @EnumSource(Moment.class)
   void aMethodThatWouldJoinTheFinishedTransactionIsRefused(Moment moment) {
@@ -136,7 +132,7 @@ class CallbackTest extends ServerTest {
   void aTransactionOfItsOwnReleasesItsLocksAsItEnds(Moment moment) {
     Runnable work =
         () -> {
-          inNewTransaction(() -> counter.increment(() -> {}));
+          node.inNewTransaction(() -> counter.increment(() -> {}));
           assertThat(outsider.isFree("counter")).isTrue();
           counter.read();
           counter.incrementApart();

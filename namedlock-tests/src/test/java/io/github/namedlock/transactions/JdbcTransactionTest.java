@@ -4,6 +4,7 @@ import static io.github.namedlock.support.Waits.await;
 import static io.github.namedlock.support.Waits.inThread;
 import static io.github.namedlock.support.Waits.latch;
 import static io.github.namedlock.support.Waits.sleep;
+import static io.github.namedlock.transactions.Callbacks.afterCommit;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -38,8 +39,6 @@ import org.springframework.transaction.ConfigurableTransactionManager;
 import org.springframework.transaction.TransactionDefinition;
 import org.springframework.transaction.TransactionExecution;
 import org.springframework.transaction.TransactionExecutionListener;
-import org.springframework.transaction.support.TransactionSynchronization;
-import org.springframework.transaction.support.TransactionSynchronizationManager;
 import org.springframework.transaction.support.TransactionTemplate;
 
 class JdbcTransactionTest extends ServerTest {
@@ -51,16 +50,6 @@ class JdbcTransactionTest extends ServerTest {
     outsider.createCounter();
     node = app(Counter.class).start();
     counter = node.get(Counter.class);
-  }
-
-  private static void afterCommit(Runnable work) {
-    TransactionSynchronizationManager.registerSynchronization(
-        new TransactionSynchronization() {
-          @Override
-          public void afterCommit() {
-            work.run();
-          }
-        });
   }
 
   @Test
@@ -158,19 +147,16 @@ class JdbcTransactionTest extends ServerTest {
 
   @Test
   void aTransactionInTheMiddleOfACommitLeavesItsGuardInPlace() {
-
     AtomicBoolean first = new AtomicBoolean(true);
     AtomicReference<Boolean> guardFree = new AtomicReference<>();
-    TransactionTemplate apart = node.transaction();
-    apart.setPropagationBehavior(TransactionDefinition.PROPAGATION_REQUIRES_NEW);
     node.get(ConfigurableTransactionManager.class)
         .addListener(
             new TransactionExecutionListener() {
               @Override
               public void beforeCommit(TransactionExecution transaction) {
                 if (first.getAndSet(false)) {
-                  apart.executeWithoutResult(
-                      status -> node.jdbc().update("UPDATE counter SET total = 1 WHERE id = 2"));
+                  node.inNewTransaction(
+                      () -> node.jdbc().update("UPDATE counter SET total = 1 WHERE id = 2"));
                   guardFree.set(outsider.isGuardFree("counter"));
                 }
               }

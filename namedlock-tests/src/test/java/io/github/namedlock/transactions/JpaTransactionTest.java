@@ -1,6 +1,7 @@
 package io.github.namedlock.transactions;
 
 import static io.github.namedlock.support.Waits.inThread;
+import static io.github.namedlock.transactions.Callbacks.afterCommit;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
@@ -22,7 +23,6 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.boot.autoconfigure.AutoConfigurationPackage;
-import org.springframework.jdbc.support.JdbcTransactionManager;
 import org.springframework.orm.jpa.EntityManagerHolder;
 import org.springframework.orm.jpa.JpaTransactionManager;
 import org.springframework.transaction.PlatformTransactionManager;
@@ -30,7 +30,6 @@ import org.springframework.transaction.TransactionDefinition;
 import org.springframework.transaction.TransactionStatus;
 import org.springframework.transaction.annotation.Propagation;
 import org.springframework.transaction.annotation.Transactional;
-import org.springframework.transaction.support.TransactionSynchronization;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 import org.springframework.transaction.support.TransactionTemplate;
 
@@ -130,21 +129,13 @@ class JpaTransactionTest extends ServerTest {
   @Test
   void aJdbcManagersCallbackDoesNotCommitTheJpaTransactionAroundIt() {
     start();
-    JdbcTransactionManager onLoan = new JdbcTransactionManager(node.get(DataSource.class));
-    node.context.getBeanFactory().initializeBean(onLoan, "onLoan");
-    TransactionSynchronization writer =
-        new TransactionSynchronization() {
-          @Override
-          public void afterCommit() {
-            node.locks().run("counter", () -> node.jdbc().update("UPDATE counter SET total = 5"));
-          }
-        };
+    TransactionTemplate onLoan = node.secondManager(node.get(DataSource.class));
+    Runnable writer =
+        () -> node.locks().run("counter", () -> node.jdbc().update("UPDATE counter SET total = 5"));
     node.transaction()
         .executeWithoutResult(
             status -> {
-              new TransactionTemplate(onLoan)
-                  .executeWithoutResult(
-                      inner -> TransactionSynchronizationManager.registerSynchronization(writer));
+              onLoan.executeWithoutResult(inner -> afterCommit(writer));
               assertThat(outsider.isFree("counter")).isFalse();
               status.setRollbackOnly();
             });

@@ -50,23 +50,15 @@ class NestedTransactionTest extends ServerTest {
     counter = node.get(Counter.class);
   }
 
-  private void inTransaction(Runnable work) {
-    node.transaction().executeWithoutResult(status -> work.run());
-  }
-
-  private void inNewTransaction(Runnable work) {
-    node.newTransaction().executeWithoutResult(status -> work.run());
-  }
-
   @Test
   void aCheckThatAnotherTransactionPassedDoesNotCountForThisOne() {
     assertThatThrownBy(
             () ->
-                inTransaction(
+                node.inTransaction(
                     () -> {
                       counter.read();
                       counter.incrementApart();
-                      inNewTransaction(() -> counter.increment(() -> {}));
+                      node.inNewTransaction(() -> counter.increment(() -> {}));
                       counter.increment(() -> {});
                     }))
         .hasMessageContaining("REPEATABLE READ");
@@ -75,7 +67,7 @@ class NestedTransactionTest extends ServerTest {
 
   @Test
   void aCheckThatThisTransactionPassedIsNotRepeated() {
-    inTransaction(
+    node.inTransaction(
         () -> {
           counter.incrementApart();
           counter.increment(() -> {});
@@ -91,18 +83,19 @@ class NestedTransactionTest extends ServerTest {
           counter.read();
           counter.increment(() -> {});
         };
-    inTransaction(
+    node.inTransaction(
         () ->
-            inNewTransaction(
+            node.inNewTransaction(
                 () -> {
                   node.locks().run("counter", () -> {});
-                  inNewTransaction(innermost);
+                  node.inNewTransaction(innermost);
                 }));
     assertThat(outsider.total()).isOne();
   }
 
   private void commitOneItemAndLoseTheLock() {
-    inNewTransaction(() -> node.jdbc().update("UPDATE counter SET total = total + 1 WHERE id = 1"));
+    node.inNewTransaction(
+        () -> node.jdbc().update("UPDATE counter SET total = total + 1 WHERE id = 1"));
     outsider.killHolder("batch");
     awaitInterrupt();
   }
@@ -143,7 +136,7 @@ class NestedTransactionTest extends ServerTest {
               }
             });
     ((Locker) node.locks()).observeWith(observations);
-    inTransaction(
+    node.inTransaction(
         () -> {
           assertThatThrownBy(() -> counter.increment(() -> {}))
               .isInstanceOf(NamedLockUnavailableException.class);

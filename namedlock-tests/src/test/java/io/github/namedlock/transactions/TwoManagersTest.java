@@ -13,7 +13,6 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 import org.springframework.jdbc.datasource.DriverManagerDataSource;
-import org.springframework.jdbc.support.JdbcTransactionManager;
 import org.springframework.transaction.TransactionTimedOutException;
 import org.springframework.transaction.UnexpectedRollbackException;
 import org.springframework.transaction.support.TransactionSynchronization;
@@ -31,15 +30,9 @@ class TwoManagersTest extends ServerTest {
     outsider.createCounter();
     node = app(Counter.class).start();
     counter = node.get(Counter.class);
-    JdbcTransactionManager second =
-        new JdbcTransactionManager(
+    other =
+        node.secondManager(
             new DriverManagerDataSource(server.url(database), server.user(), server.password()));
-    node.context.getBeanFactory().initializeBean(second, "second");
-    other = new TransactionTemplate(second);
-  }
-
-  private void inOuterTransaction(Runnable work) {
-    node.transaction().executeWithoutResult(status -> work.run());
   }
 
   private void incrementInOtherTransaction() {
@@ -48,7 +41,7 @@ class TwoManagersTest extends ServerTest {
 
   @Test
   void aLockOutlivesTheOuterTransaction() {
-    inOuterTransaction(
+    node.inTransaction(
         () -> {
           incrementInOtherTransaction();
           assertThat(outsider.total()).isZero();
@@ -62,7 +55,7 @@ class TwoManagersTest extends ServerTest {
   void theOuterTransactionIsFenced() {
     assertThatThrownBy(
             () ->
-                inOuterTransaction(
+                node.inTransaction(
                     () -> {
                       incrementInOtherTransaction();
                       outsider.killHolder("counter");
@@ -84,7 +77,7 @@ class TwoManagersTest extends ServerTest {
   void aCommitThatACallbackRefusesIsRolledBackAndReleasesTheLock(RuntimeException veto) {
     assertThatThrownBy(
             () ->
-                inOuterTransaction(
+                node.inTransaction(
                     () -> {
                       incrementInOtherTransaction();
                       TransactionSynchronizationManager.registerSynchronization(
@@ -105,20 +98,20 @@ class TwoManagersTest extends ServerTest {
     Runnable work =
         () -> {
           counter.read();
-          node.newTransaction().executeWithoutResult(status -> counter.increment(() -> {}));
+          node.inNewTransaction(() -> counter.increment(() -> {}));
           assertThat(outsider.isFree("counter")).isFalse();
           counter.increment(() -> {});
         };
-    assertThatThrownBy(() -> other.executeWithoutResult(status -> inOuterTransaction(work)))
+    assertThatThrownBy(() -> other.executeWithoutResult(status -> node.inTransaction(work)))
         .hasMessageContaining("REPEATABLE READ");
     assertThat(outsider.total()).isOne();
   }
 
   @Test
   void aSuspendedTransactionKeepsNoLock() {
-    inOuterTransaction(
+    node.inTransaction(
         () -> {
-          node.newTransaction().executeWithoutResult(status -> incrementInOtherTransaction());
+          node.inNewTransaction(this::incrementInOtherTransaction);
           assertThat(outsider.total()).isOne();
           assertThat(outsider.isFree("counter")).isTrue();
         });
