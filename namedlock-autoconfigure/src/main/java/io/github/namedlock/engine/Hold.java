@@ -37,7 +37,7 @@ public final class Hold {
   /** Whether the data of the call that took it was made sure to be no older than the lock. */
   boolean checked;
 
-  volatile @Nullable String loss;
+  private volatile @Nullable String loss;
   private volatile boolean guardOpen;
 
   Hold(Grant grant, String label) {
@@ -55,6 +55,17 @@ public final class Hold {
 
   public boolean isLost() {
     return loss != null || !grant.channel().isValid();
+  }
+
+  /** Tells its users and the listeners, once, that its session has ended. Called inside a step. */
+  void noteLoss(Monitor monitor, Events events) {
+    if (loss == null) {
+      loss = grant.channel().failure().reason();
+      sections.forEach(Section::lockLost);
+      if (announced) {
+        monitor.after(() -> events.fire(event(), NamedLockListener::lost));
+      }
+    }
   }
 
   /** While a commit guard may still be held, the lock is not passed on without the server. */

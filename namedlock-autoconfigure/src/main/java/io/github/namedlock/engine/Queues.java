@@ -12,10 +12,13 @@ import io.github.namedlock.session.ServerWait;
 import io.github.namedlock.session.SessionFailure;
 import io.github.namedlock.session.Sessions;
 import io.github.namedlock.session.Threads;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -242,22 +245,12 @@ final class Queues implements Sessions.Client {
                               entry.releasing--;
                               if (hold != null) {
                                 if (!intact) {
-                                  noteLoss(hold);
+                                  hold.noteLoss(monitor, events);
                                 }
                                 monitor.after(() -> hold.released.complete(intact));
                               }
                               advance(entry);
                             })));
-  }
-
-  private void noteLoss(Hold hold) {
-    if (hold.loss == null) {
-      hold.loss = hold.grant.channel().failure().reason();
-      hold.sections.forEach(Section::lockLost);
-      if (hold.announced) {
-        monitor.after(() -> events.fire(hold.event(), NamedLockListener::lost));
-      }
-    }
   }
 
   @Override
@@ -297,14 +290,20 @@ final class Queues implements Sessions.Client {
   }
 
   @Override
-  public void ended(Channel channel) {
+  public Future<?> ended(Channel channel) {
+    List<CompletableFuture<?>> atWork = new ArrayList<>();
     monitor.step(
         () -> {
           for (Entry entry : entries.values()) {
-            if (entry.holder != null && entry.holder.grant.channel() == channel) {
-              noteLoss(entry.holder);
+            Hold hold = entry.holder;
+            if (hold != null && hold.grant.channel() == channel) {
+              hold.noteLoss(monitor, events);
+              if (!hold.sections.isEmpty()) {
+                atWork.add(hold.released);
+              }
             }
           }
         });
+    return CompletableFuture.allOf(atWork.toArray(CompletableFuture<?>[]::new));
   }
 }

@@ -11,8 +11,11 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicReference;
-import java.util.function.Consumer;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,7 +26,7 @@ public final class Channel implements HelperSession {
   private final Session session;
   private final Threads threads;
   private final long trustedNanos;
-  private final Consumer<Channel> onEnd;
+  private final Function<Channel, Future<?>> onEnd;
   private final Set<String> held = ConcurrentHashMap.newKeySet();
   private final CompletableFuture<Void> closed = new CompletableFuture<>();
 
@@ -34,8 +37,8 @@ public final class Channel implements HelperSession {
   private CompletableFuture<?> lastBeat = CompletableFuture.completedFuture(null);
   private long lastBeatAt;
 
-  /** {@code onEnd} runs on a worker, before the session is closed and its locks are freed. */
-  Channel(Session session, Lease lease, Threads threads, Consumer<Channel> onEnd) {
+  /** {@code onEnd} is {@link Sessions.Client#ended}, and runs on a worker. */
+  Channel(Session session, Lease lease, Threads threads, Function<Channel, Future<?>> onEnd) {
     this.session = session;
     this.threads = threads;
     this.onEnd = onEnd;
@@ -216,8 +219,14 @@ public final class Channel implements HelperSession {
     threads.execute(
         () -> {
           try {
-            onEnd.accept(this);
+            Future<?> holdersGone = onEnd.apply(this);
             remains.settle().run();
+            // The server may still hear us, and then closing hands the locks to the next node.
+            holdersGone.get(Lease.NOTICE.toNanos(), NANOSECONDS);
+          } catch (TimeoutException | ExecutionException e) {
+            // A holder that does not stop cannot keep its lock from the other nodes.
+          } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
           } finally {
             session.close(healthy && !remains.statementInFlight());
             closed.complete(null);

@@ -7,6 +7,9 @@ import java.util.List;
 /** The times that follow from how long the server keeps the locks of a silent node. */
 public record Lease(Duration duration) {
 
+  /** The longest that a session is kept open, once given up, for its holders to stop. */
+  static final Duration NOTICE = Duration.ofSeconds(1);
+
   /** The session's {@code wait_timeout}. */
   public long seconds() {
     return (duration.toMillis() + 999) / 1000;

@@ -8,6 +8,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -35,8 +36,12 @@ public final class Sessions implements AutoCloseable {
     /** There is no session for a wait, so now is the time to try without waiting. */
     void poll(LockName name);
 
-    /** A session has ended. */
-    void ended(Channel channel);
+    /**
+     * A session has been given up, but is not closed yet.
+     *
+     * @return completes when no work is running under its locks
+     */
+    Future<?> ended(Channel channel);
   }
 
   /** Called on the timer thread twenty times a second, once the node has used the server. */

@@ -17,7 +17,11 @@ class ChannelTest {
   private final Threads threads = new Threads();
   private final InProcessServer server = new InProcessServer();
   private final Channel channel =
-      new Channel(server.open(""), new Lease(Duration.ofSeconds(3)), threads, ended -> {});
+      new Channel(
+          server.open(""),
+          new Lease(Duration.ofSeconds(3)),
+          threads,
+          CompletableFuture::completedFuture);
   private final Session onlooker = server.open("");
   private final CompletableFuture<Void> goOn = new CompletableFuture<>();
 

@@ -33,14 +33,12 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Named;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.core.task.VirtualThreadTaskExecutor;
 
 /** Killed sessions, failing statements and a faulty network. */
 class SessionFaultTest extends ServerTest {
-  private static final String OVERFLOW = "(~0+SIGN(RAND()+1))";
 
   @ParameterizedTest
   @ValueSource(
@@ -133,21 +131,6 @@ class SessionFaultTest extends ServerTest {
     await(holder.interrupted);
   }
 
-  @ParameterizedTest
-  @EnumSource(names = {"STALL", "STALL_REQUESTS", "STALL_ANSWERS"})
-  void aHolderThatIsCutOffIsInterruptedBeforeTheNextStarts(Relay.Mode cut) {
-    Relay relay = relay();
-    Holder holder = hold(app(relay).with("namedlock.lease=3").start(), "a");
-    NamedLocks other = app().start().locks();
-    other.isFree("a");
-    relay.set(cut);
-    long startedAt = other.call("a", System::nanoTime);
-    await(holder.interrupted);
-    assertThat(holder.interruptedAt).isLessThan(startedAt);
-    assertThat(holder.leave()).isInstanceOf(NamedLockLostException.class);
-    relay.set(Relay.Mode.PASS);
-  }
-
   @Test
   void aStallOfFiveSecondsLosesNoLock() {
     Relay relay = relay();
@@ -187,7 +170,7 @@ class SessionFaultTest extends ServerTest {
     Relay relay = relay();
     App node = app(relay).start();
     Holder bystander = hold(node, "bystander");
-    rewrite(relay, "GET_LOCK('" + database + ":k8',0)", OVERFLOW, () -> true);
+    failOn(relay, "GET_LOCK('" + database + ":k8',0)", () -> true);
     relay.delay(Duration.ofMillis(10));
     inParallel(
         16,
@@ -208,11 +191,7 @@ class SessionFaultTest extends ServerTest {
     App node = app(relay).start();
     Holder bystander = hold(node, "bystander");
     AtomicInteger releases = new AtomicInteger();
-    rewrite(
-        relay,
-        "RELEASE_LOCK('" + database + ":a')",
-        OVERFLOW,
-        () -> releases.incrementAndGet() == 1);
+    failOn(relay, "RELEASE_LOCK('" + database + ":a')", () -> releases.incrementAndGet() == 1);
     RuntimeException own = new RuntimeException("own");
     assertThatThrownBy(
             () ->
@@ -233,7 +212,7 @@ class SessionFaultTest extends ServerTest {
   void aLockThatCannotBeReleasedGoesWithItsSession() {
     Relay relay = relay();
     NamedLocks locks = app(relay).start().locks();
-    rewrite(relay, "RELEASE_LOCK('" + database + ":a')", OVERFLOW, () -> true);
+    failOn(relay, "RELEASE_LOCK('" + database + ":a')", () -> true);
     RuntimeException own = new RuntimeException("own");
     assertThatThrownBy(
             () ->

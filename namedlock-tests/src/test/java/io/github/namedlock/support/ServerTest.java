@@ -73,6 +73,11 @@ public abstract class ServerTest {
         });
   }
 
+  /** Has the server fail a statement when it gets to this expression. */
+  protected static void failOn(Relay relay, String expression, BooleanSupplier when) {
+    rewrite(relay, expression, "(~0+SIGN(RAND()+1))", when);
+  }
+
   /** Takes a lock on another thread, and keeps it until the result is closed. */
   protected final Holder hold(App node, String name) {
     return closeLater(new Holder(node.locks(), name, LockOptions.defaults()));

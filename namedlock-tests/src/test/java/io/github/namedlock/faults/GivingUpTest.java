@@ -1,0 +1,90 @@
+package io.github.namedlock.faults;
+
+import static io.github.namedlock.support.Waits.await;
+import static io.github.namedlock.support.Waits.inThread;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.github.namedlock.NamedLockLostException;
+import io.github.namedlock.NamedLocks;
+import io.github.namedlock.support.App;
+import io.github.namedlock.support.Holder;
+import io.github.namedlock.support.ServerTest;
+import io.github.namedlock.support.Waits.Task;
+import io.github.namedlock.testkit.Relay;
+import java.time.Duration;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+
+/** A node that gives up a live session must not free its locks before their holders can stop. */
+class GivingUpTest extends ServerTest {
+  private Relay relay;
+  private App node;
+
+  @BeforeEach
+  void prepareNode() {
+    relay = relay();
+    node = app(relay).with("namedlock.lease=3", "spring.lifecycle.timeout-per-shutdown-phase=0s");
+  }
+
+  /** The holder ignores its interrupt, so this also shows that it cannot keep the lock that way. */
+  private void assertWarnedInTime(Holder holder, Runnable fault) {
+    NamedLocks other = app().with("namedlock.timeout=60").start().locks();
+    Task<Long> next = inThread(() -> other.call("a", System::nanoTime));
+    outsider.awaitWaiter();
+    fault.run();
+    await(holder.interrupted);
+    assertThat(Duration.ofNanos(next.result() - holder.interruptedAt))
+        .as("from the interrupt to the next holder's start")
+        .isGreaterThan(Duration.ofMillis(100));
+    assertThat(holder.leave()).isInstanceOf(NamedLockLostException.class);
+    relay.set(Relay.Mode.PASS);
+  }
+
+  @ParameterizedTest
+  @EnumSource(names = {"STALL", "STALL_REQUESTS", "STALL_ANSWERS"})
+  void whenItIsCutOff(Relay.Mode cut) {
+    assertWarnedInTime(hold(node.start(), "a"), () -> relay.set(cut));
+  }
+
+  @Test
+  void whenTheLockWasWaitedFor() {
+    node.start();
+    outsider.take("a");
+    Task<Holder> waiter = inThread(() -> hold(node, "a"));
+    outsider.awaitWaiter();
+    outsider.release("a");
+    assertWarnedInTime(waiter.result(), () -> relay.set(Relay.Mode.STALL_ANSWERS));
+  }
+
+  /** The driver's own timeout then starts at the same moment as the lease clock. */
+  @Test
+  void whenItIsCutOffBetweenTwoStatements() {
+    NamedLocks locks = node.start().locks();
+    assertWarnedInTime(
+        hold(node, "a"),
+        () -> {
+          locks.isFree("b");
+          relay.set(Relay.Mode.STALL_ANSWERS);
+          inThread(() -> locks.isFree("b"));
+        });
+  }
+
+  @Test
+  void whenAnotherLockCannotBeReleased() {
+    NamedLocks locks = node.start().locks();
+    failOn(relay, "RELEASE_LOCK('" + database + ":b')", () -> true);
+    assertWarnedInTime(
+        hold(node, "a"),
+        () ->
+            assertThatThrownBy(() -> locks.run("b", () -> {}))
+                .isInstanceOf(NamedLockLostException.class));
+  }
+
+  @Test
+  void whenItShutsDown() {
+    assertWarnedInTime(hold(node.start(), "a"), node::close);
+  }
+}
