@@ -61,8 +61,7 @@ public final class MysqlSessions implements Session.Factory {
               + ", and named locks need MySQL or MariaDB. In tests, set namedlock.mode=in-process."
               + " Otherwise give the locks a server in namedlock.datasource.url");
     }
-    // Later than the lease clock: a driver that times out frees the locks with no holder warned.
-    connection.setNetworkTimeout(Runnable::run, (int) lease.duration().toMillis());
+    connection.setNetworkTimeout(Runnable::run, (int) lease.networkTimeout().toMillis());
     connection.setAutoCommit(true);
     Statement statement = Sql.statement(connection);
     // The token comes first: if the session is swapped during the set-up, the next statement knows.

@@ -28,6 +28,7 @@ public final class Channel implements HelperSession {
   private final long trustedNanos;
   private final Function<Channel, Future<?>> onEnd;
   private final Set<String> held = ConcurrentHashMap.newKeySet();
+  private final CompletableFuture<Void> closing = new CompletableFuture<>();
   private final CompletableFuture<Void> closed = new CompletableFuture<>();
 
   private final AtomicReference<@Nullable SessionFailure> end = new AtomicReference<>();
@@ -206,6 +207,11 @@ public final class Channel implements HelperSession {
     end(SessionFailure.shutDown(), true);
   }
 
+  /** Completes when the holders' notice is over. Closing can then still block for long. */
+  CompletableFuture<Void> closing() {
+    return closing;
+  }
+
   /** Completes once the session has been closed. */
   CompletableFuture<Void> closed() {
     return closed;
@@ -228,6 +234,7 @@ public final class Channel implements HelperSession {
           } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
           } finally {
+            closing.complete(null);
             session.close(healthy && !remains.statementInFlight());
             closed.complete(null);
           }

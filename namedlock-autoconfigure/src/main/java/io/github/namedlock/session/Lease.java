@@ -20,6 +20,11 @@ public record Lease(Duration duration) {
     return Duration.ofMillis(duration.toMillis() * 2 / 3);
   }
 
+  /** When the driver gives a statement up. That frees the locks, so it follows the notice. */
+  public Duration networkTimeout() {
+    return trusted().plus(NOTICE).plusSeconds(1);
+  }
+
   /** A second, or less where the lease is so short that one late beat would end it. */
   Duration heartbeat() {
     return Collections.min(List.of(Duration.ofSeconds(1), duration.dividedBy(6)));

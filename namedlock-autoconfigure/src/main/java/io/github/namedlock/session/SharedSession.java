@@ -70,7 +70,16 @@ final class SharedSession {
     if (attempt == null) {
       CompletableFuture<Channel> next = new CompletableFuture<>();
       attempt = next;
-      threads.after(notBefore - System.nanoTime(), () -> threads.execute(() -> open(next)));
+      long at = notBefore;
+      Runnable start =
+          () -> threads.after(at - System.nanoTime(), () -> threads.execute(() -> open(next)));
+      Channel last = channel;
+      if (last == null) {
+        start.run();
+      } else {
+        // Until then a new session would be one too many, and would find the old one's names busy.
+        last.closing().thenRun(start);
+      }
     }
     return attempt;
   }

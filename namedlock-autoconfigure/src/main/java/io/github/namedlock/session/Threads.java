@@ -71,14 +71,24 @@ public final class Threads implements Executor, AutoCloseable {
     finish(workers);
   }
 
-  /** Lets an executor finish what it has, for a moment, and then interrupts it. */
+  /**
+   * Lets an executor finish what it has, for a moment, and then interrupts it. An interrupt does
+   * not shorten the moment, because a thread that shuts down while it has a lock is sent one.
+   */
   public static void finish(ExecutorService executor) {
     executor.shutdown();
-    try {
-      executor.awaitTermination(2, SECONDS);
-    } catch (InterruptedException e) {
-      Thread.currentThread().interrupt();
+    long deadline = System.nanoTime() + Lease.NOTICE.plusSeconds(1).toNanos();
+    boolean interrupted = false;
+    while (!executor.isTerminated() && deadline - System.nanoTime() > 0) {
+      try {
+        executor.awaitTermination(deadline - System.nanoTime(), NANOSECONDS);
+      } catch (InterruptedException e) {
+        interrupted = true;
+      }
     }
     executor.shutdownNow();
+    if (interrupted) {
+      Thread.currentThread().interrupt();
+    }
   }
 }

@@ -29,16 +29,18 @@ class GivingUpTest extends ServerTest {
     node = app(relay).with("namedlock.lease=3", "spring.lifecycle.timeout-per-shutdown-phase=0s");
   }
 
-  /** The holder ignores its interrupt, so this also shows that it cannot keep the lock that way. */
+  private static void assertWellAfterTheInterrupt(Holder holder, long nanoTime) {
+    await(holder.interrupted);
+    assertThat(Duration.ofNanos(nanoTime - holder.interruptedAt))
+        .isGreaterThan(Duration.ofMillis(100));
+  }
+
   private void assertWarnedInTime(Holder holder, Runnable fault) {
     NamedLocks other = app().with("namedlock.timeout=60").start().locks();
     Task<Long> next = inThread(() -> other.call("a", System::nanoTime));
     outsider.awaitWaiter();
     fault.run();
-    await(holder.interrupted);
-    assertThat(Duration.ofNanos(next.result() - holder.interruptedAt))
-        .as("from the interrupt to the next holder's start")
-        .isGreaterThan(Duration.ofMillis(100));
+    assertWellAfterTheInterrupt(holder, next.result());
     assertThat(holder.leave()).isInstanceOf(NamedLockLostException.class);
     relay.set(Relay.Mode.PASS);
   }
@@ -72,19 +74,38 @@ class GivingUpTest extends ServerTest {
         });
   }
 
+  private void failToReleaseAnotherLock() {
+    failOn(relay, "RELEASE_LOCK('" + database + ":b')", () -> true);
+    assertThatThrownBy(() -> node.locks().run("b", () -> {}))
+        .isInstanceOf(NamedLockLostException.class);
+  }
+
+  /** With this lease, only the node itself can free the lock of a holder that does not stop. */
   @Test
   void whenAnotherLockCannotBeReleased() {
-    NamedLocks locks = node.start().locks();
-    failOn(relay, "RELEASE_LOCK('" + database + ":b')", () -> true);
     assertWarnedInTime(
-        hold(node, "a"),
-        () ->
-            assertThatThrownBy(() -> locks.run("b", () -> {}))
-                .isInstanceOf(NamedLockLostException.class));
+        hold(node.with("namedlock.lease=1h").start(), "a"), this::failToReleaseAnotherLock);
+  }
+
+  /** A new session would be one too many, and would find the old one's names busy. */
+  @Test
+  void theSessionIsNotReplacedMeanwhile() {
+    Holder holder = hold(node.start(), "a");
+    failToReleaseAnotherLock();
+    assertWellAfterTheInterrupt(holder, node.locks().call("c", System::nanoTime));
   }
 
   @Test
   void whenItShutsDown() {
     assertWarnedInTime(hold(node.start(), "a"), node::close);
+  }
+
+  @Test
+  void whenAHolderShutsItDownAndSoInterruptsItself() {
+    assertWarnedInTime(
+        hold(node.start(), "a"),
+        () ->
+            assertThatThrownBy(() -> node.locks().run("b", node::close))
+                .isInstanceOf(NamedLockLostException.class));
   }
 }
