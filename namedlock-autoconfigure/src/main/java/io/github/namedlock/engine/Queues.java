@@ -197,11 +197,14 @@ final class Queues implements Sessions.Client {
     if (answer.grant() != null) {
       offer(entry, answer.grant());
     } else if (entry.grant == null && !sessions.isSpare(answer.holder())) {
-      // Were it one of our waiting sessions, its grant would be on its way here.
-      refuseAll(
-          entry,
-          entry.overdue.stream().filter(claim -> claim.freshAsk <= entry.asks).toList(),
-          Refusal.busy(answer.holder()));
+      // Were it one of our waiting sessions, its grant would be on its way here. An unknown holder
+      // may be one too, so the overdue ask again.
+      if (answer.holder() != 0) {
+        refuseAll(
+            entry,
+            entry.overdue.stream().filter(claim -> claim.freshAsk <= entry.asks).toList(),
+            Refusal.busy(answer.holder()));
+      }
       if (entry.serverWait == null && entry.waiters.size() > entry.overdue.size()) {
         entry.serverWait =
             sessions.waitFor(entry.name, entry.waiters.getLast().acquisition.deadline());

@@ -33,9 +33,11 @@ final class DeadlockProbe extends Errand {
       while (!deadlock
           && !isCancelled()
           && !(isCrowded() && System.nanoTime() - started > TURN_NANOS)) {
-        // Another probe may have a shadow for an instant, so missing ones are tried each round.
-        channel.call(
-            shadows.stream().filter(shadow -> !channel.holds(shadow)).map(Op::take).toList());
+        if (!takeMissing(channel, shadows)) {
+          // Another probe may have a shadow for an instant. A wait without it would show no cycle.
+          pause(10);
+          takeMissing(channel, shadows);
+        }
         deadlock = waitIsInCycle(channel);
         if (deadlock) {
           // Probes that close a cycle in the same instant are all told. Asked in turn, only one is.
@@ -57,6 +59,11 @@ final class DeadlockProbe extends Errand {
     }
     pause(10);
     return Turn.AGAIN;
+  }
+
+  private static boolean takeMissing(Channel channel, List<String> shadows) {
+    channel.call(shadows.stream().filter(shadow -> !channel.holds(shadow)).map(Op::take).toList());
+    return shadows.stream().allMatch(channel::holds);
   }
 
   private boolean waitIsInCycle(Channel channel) {

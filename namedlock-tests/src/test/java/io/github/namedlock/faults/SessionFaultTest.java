@@ -17,6 +17,7 @@ import io.github.namedlock.NamedLockException;
 import io.github.namedlock.NamedLockLostException;
 import io.github.namedlock.NamedLockUnavailableException;
 import io.github.namedlock.NamedLocks;
+import io.github.namedlock.session.Names;
 import io.github.namedlock.support.App;
 import io.github.namedlock.support.Counter;
 import io.github.namedlock.support.Holder;
@@ -25,6 +26,7 @@ import io.github.namedlock.support.Waits.Task;
 import io.github.namedlock.testkit.Relay;
 import java.time.Duration;
 import java.util.Locale;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -203,7 +205,8 @@ class SessionFaultTest extends ServerTest {
                         }))
         .isSameAs(own)
         .hasNoSuppressedExceptions();
-    assertThat(releases).hasValue(2);
+    // A release that shared its statement with a heartbeat is tried alone, and cleaned up again.
+    assertThat(releases.get()).isIn(2, 4);
     assertThat(outsider.isFree("a")).isTrue();
     assertThat(bystander.leave()).isNull();
   }
@@ -223,6 +226,48 @@ class SessionFaultTest extends ServerTest {
                     }))
         .isSameAs(own);
     eventually(() -> assertThat(outsider.isFree("a")).isTrue());
+  }
+
+  /** The server answers so if the name is taken between the look at it and the attempt. */
+  @Test
+  void aRefusalThatNamesNoHolderIsNotBusy() {
+    Relay relay = relay();
+    NamedLocks locks = app(relay).start().locks();
+    AtomicInteger takes = new AtomicInteger();
+    rewrite(relay, "GET_LOCK('" + database + ":a',0)", "0", () -> takes.incrementAndGet() == 1);
+    try (HeldLock lock = locks.acquire("a", Duration.ZERO)) {
+      assertThat(lock.isHeld() && !outsider.isFree("a")).isTrue();
+    }
+    assertThat(takes).hasValue(2);
+  }
+
+  /**
+   * The other side's probe has the shadow for an instant. A wait without it would show no cycle.
+   */
+  @Test
+  void aDeadlockProbeThatMissesItsShadowTakesItBeforeItWaits() {
+    Relay relay = relay();
+    Relay watcher = closeLater(new Relay("127.0.0.1", relay.port()));
+    NamedLocks locks = app(watcher).start().locks();
+
+    String take = "GET_LOCK('" + Names.helper('s', database + ":a") + "',0)";
+    String wait = "GET_LOCK('" + Names.helper('s', database + ":busy") + "',1)";
+    AtomicInteger takes = new AtomicInteger();
+    CompletableFuture<Integer> takesBeforeTheWait = new CompletableFuture<>();
+    rewrite(relay, take, "0", () -> takes.incrementAndGet() == 1);
+    rewrite(
+        watcher,
+        wait,
+        "",
+        () -> {
+          takesBeforeTheWait.complete(takes.get());
+          return false;
+        });
+    outsider.take("busy");
+    Task<Object> caller = inThread(() -> locks.run("a", () -> locks.run("busy", () -> {})));
+    assertThat(takesBeforeTheWait.join()).isEqualTo(2);
+    outsider.release("busy");
+    caller.result();
   }
 
   static Stream<Named<ThreadFactory>> threads() {
@@ -267,13 +312,15 @@ class SessionFaultTest extends ServerTest {
     assertThat(outsider.isFree("a")).isTrue();
 
     CountDownLatch inFlight = latch();
+    CountDownLatch interrupted = latch();
     rewrite(
         relay,
         database + ":slow",
         "",
         () -> {
           inFlight.countDown();
-          sleep(300);
+          await(interrupted);
+          sleep(100);
           return false;
         });
     Task<Boolean> midStatement =
@@ -289,6 +336,7 @@ class SessionFaultTest extends ServerTest {
             });
     await(inFlight);
     midStatement.thread.interrupt();
+    interrupted.countDown();
     assertThat(midStatement.result()).isTrue();
     node.locks().run("slow", () -> {});
     eventually(() -> assertThat(outsider.isFree("slow") && outsider.isFree("busy")).isTrue());
