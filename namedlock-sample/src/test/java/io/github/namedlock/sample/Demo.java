@@ -19,7 +19,7 @@ import org.springframework.jdbc.datasource.DriverManagerDataSource;
 
 /** Runs three shops on one database, kills one in mid-run, and counts the mail. */
 public final class Demo implements AutoCloseable {
-  private static final int PERIOD_SECONDS = 3;
+  private static final int PERIOD_SECONDS = 4;
   private static final String CRON = "*/" + PERIOD_SECONDS + " * * * * *";
   private static final String MARK = "shop> ";
 

@@ -22,6 +22,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInstance;
 import org.springframework.boot.SpringApplication;
 import org.springframework.context.ConfigurableApplicationContext;
+import org.springframework.jdbc.core.JdbcTemplate;
 
 /** Follows docs/operations.md over HTTP, with three nodes of the sample. */
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
@@ -98,6 +99,12 @@ class RunbookTest {
             .collect(Collectors.joining(","));
     server.execute("INSERT INTO " + database + ".subscriber VALUES " + subscribers);
     eventually(() -> assertThat(lastOutcomes()).contains("STILL_RUNNING"));
+    // That outcome can come before the long run has read its subscribers.
+    JdbcTemplate jdbc = nodes.get(0).getBean(JdbcTemplate.class);
+    eventually(
+        () ->
+            assertThat(jdbc.queryForList("SELECT address FROM mail", String.class))
+                .contains("guest0"));
     server.execute("DELETE FROM " + database + ".subscriber");
     String holder = (String) read(0, "namedlocks/digest", "$..holder.node").get(0);
     int node = Integer.parseInt(holder.replaceAll("sample-(\\d)@.*", "$1"));
@@ -117,9 +124,12 @@ class RunbookTest {
                 + send(0, "GET", "/actuator/health/readiness"))
         .contains("UP")
         .doesNotContain("DOWN");
-    assertThat(send(0, "GET", "/actuator/prometheus"))
-        .containsPattern(
-            "namedlock_job_runs_total\\{outcome=\"unavailable\",task=\"digest.send\"} [1-9]");
+    eventually(
+        () ->
+            assertThat(send(0, "GET", "/actuator/prometheus"))
+                .containsPattern(
+                    "namedlock_job_runs_total\\{outcome=\"unavailable\",task=\"digest.send\"}"
+                        + " [1-9]"));
     relay.set(Relay.Mode.PASS);
     eventually(() -> assertThat(lastOutcomes()).contains("RAN"));
   }

@@ -5,6 +5,8 @@ import static io.github.namedlock.support.Waits.inThread;
 import static io.github.namedlock.support.Waits.since;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.github.namedlock.NamedLocks;
+import io.github.namedlock.support.App;
 import io.github.namedlock.support.Counter;
 import io.github.namedlock.support.ServerTest;
 import io.github.namedlock.support.Waits.Task;
@@ -12,7 +14,6 @@ import io.github.namedlock.testkit.Relay;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -26,26 +27,32 @@ import org.junit.jupiter.api.parallel.Isolated;
 class ProcessFaultTest extends ServerTest {
   private static final Duration LEASE_AND_A_SECOND = Duration.ofSeconds(4);
 
+  private NamedLocks locks;
   private Counter counter;
 
   @BeforeEach
   void startLocalNode() {
     outsider.createCounter();
-    counter = app(Counter.class).with("namedlock.lease=3").start().get(Counter.class);
+    App node = app(Counter.class).with("namedlock.lease=3").start();
+    locks = node.locks();
+    counter = node.get(Counter.class);
   }
 
   private ChildNode child(String url) {
     return closeLater(new ChildNode(server, url));
   }
 
-  /** Increments once the lock is free, and returns when the method started. */
+  /** Increments once the lock is free, and returns when the locked work started. */
   private Task<Long> waiter() {
-    AtomicLong startedAt = new AtomicLong();
     return inThread(
-        () -> {
-          counter.increment(() -> startedAt.set(System.nanoTime()));
-          return startedAt.get();
-        });
+        () ->
+            locks.call(
+                "counter",
+                () -> {
+                  long startedAt = System.nanoTime();
+                  counter.increment(() -> {});
+                  return startedAt;
+                }));
   }
 
   @Test

@@ -13,6 +13,7 @@ import io.github.namedlock.MysqlNamedLock;
 import io.github.namedlock.NamedLockLostException;
 import io.github.namedlock.NamedLockUnavailableException;
 import io.github.namedlock.aspect.InvalidLockException;
+import io.github.namedlock.session.Sessions;
 import io.github.namedlock.support.App;
 import io.github.namedlock.support.Counter;
 import io.github.namedlock.support.Holder;
@@ -21,6 +22,7 @@ import io.github.namedlock.support.ServerTest;
 import io.github.namedlock.support.Waits.Task;
 import io.github.namedlock.testkit.OwnServer;
 import io.github.namedlock.testkit.Server;
+import io.github.namedlock.transaction.Locker;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.ZoneOffset;
@@ -117,6 +119,9 @@ class ServerFaultTest extends ServerTest {
     } finally {
       own.execute("SET GLOBAL read_only = OFF");
     }
+    // An attempt to reconnect that began before this would still be refused.
+    Sessions sessions = ((Locker) node.locks()).engine().sessions();
+    eventually(() -> assertThat(sessions.current()).isNotNull());
     node.locks().run("a", () -> assertThat(outsider.isFree("a")).isFalse());
   }
 

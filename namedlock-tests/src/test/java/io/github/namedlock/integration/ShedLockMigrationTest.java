@@ -95,6 +95,8 @@ class ShedLockMigrationTest extends ServerTest {
             + ".shedlock (name VARCHAR(64) PRIMARY KEY, lock_until TIMESTAMP(3) NOT NULL, locked_at"
             + " TIMESTAMP(3) NOT NULL, locked_by VARCHAR(255) NOT NULL)");
     App old = node(ShedLock.class, Before.class);
+    // Just after a run, the new node has time to settle before its first, and so is not late.
+    eventually(() -> assertThat(runs.periods).isNotEmpty());
     App both = node(ShedLock.class, Both.class);
     awaitMoreRuns();
     old.close();

@@ -115,7 +115,10 @@ class ScheduledJobTest extends ServerTest {
   }
 
   private App node(Class<?> job, String... properties) {
-    return app(job).bean("diary", Diary.class, diary).with(properties);
+    return app(job)
+        .bean("diary", Diary.class, diary)
+        .with("spring.lifecycle.timeout-per-shutdown-phase=30s")
+        .with(properties);
   }
 
   private void stop(List<App> nodes) {
@@ -206,7 +209,7 @@ class ScheduledJobTest extends ServerTest {
   @Test
   void aNodeWhoseSchedulerWasBlockedRepeatsNothing() {
     List<App> nodes = Stream.of(0, 0, 0).map(skew -> node(Job.class, skew, "rate=1000")).toList();
-    awaitRuns(1);
+    awaitSkip();
     nodes.get(0).get(ThreadPoolTaskScheduler.class).execute(() -> sleep(3000));
     assertOncePerRun(nodes, 6);
     assertNoGap(diary.ran(""));
@@ -220,9 +223,9 @@ class ScheduledJobTest extends ServerTest {
     awaitRuns(1);
     for (int i = 1; i <= 3; i++) {
       nodes.remove().close();
-      nodes.add(node(Job.class, 0, schedule));
-      int reports = 3 + i;
-      eventually(() -> assertThat(diary.events).hasSize(reports));
+      Diary own = new Diary();
+      nodes.add(node(Job.class, schedule).bean("own", NamedLockListener.class, own).start());
+      eventually(() -> assertThat(own.outcomes()).containsExactly(RunOutcome.ELSEWHERE));
     }
     assertThat(diary.threads).hasSize(1);
   }
