@@ -18,7 +18,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Future;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -293,7 +292,7 @@ final class Queues implements Sessions.Client {
   }
 
   @Override
-  public Future<?> ended(Channel channel) {
+  public CompletableFuture<?> ended(Channel channel) {
     List<CompletableFuture<?>> atWork = new ArrayList<>();
     monitor.step(
         () -> {

@@ -24,6 +24,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class MysqlSession implements Session {
   private static final Set<Integer> DEADLOCK_ERRORS = Set.of(3058, 1213);
+  private static final String BROKEN_CONNECTION = "08";
 
   record Identity(
       long id, String token, String url, String version, String prefix, boolean honoursSet) {}
@@ -179,10 +180,13 @@ final class MysqlSession implements Session {
   }
 
   private static SessionFailure failure(SQLException e) {
-    return Sql.failure(
-        DEADLOCK_ERRORS.contains(e.getErrorCode()) ? Kind.DEADLOCK : Kind.STATEMENT,
-        "a statement on the lock session failed",
-        e);
+    Kind kind = Kind.STATEMENT;
+    if (DEADLOCK_ERRORS.contains(e.getErrorCode())) {
+      kind = Kind.DEADLOCK;
+    } else if (String.valueOf(e.getSQLState()).startsWith(BROKEN_CONNECTION)) {
+      kind = Kind.LOST;
+    }
+    return Sql.failure(kind, "a statement on the lock session failed", e);
   }
 
   @Override

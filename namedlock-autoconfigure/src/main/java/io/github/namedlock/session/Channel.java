@@ -12,7 +12,6 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutionException;
-import java.util.concurrent.Future;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Function;
@@ -26,9 +25,9 @@ public final class Channel implements HelperSession {
   private final Session session;
   private final Threads threads;
   private final long trustedNanos;
-  private final Function<Channel, Future<?>> onEnd;
+  private final Function<Channel, CompletableFuture<?>> onEnd;
   private final Set<String> held = ConcurrentHashMap.newKeySet();
-  private final CompletableFuture<Void> closing = new CompletableFuture<>();
+  private final CompletableFuture<Void> noticeOver = new CompletableFuture<>();
   private final CompletableFuture<Void> closed = new CompletableFuture<>();
 
   private final AtomicReference<@Nullable SessionFailure> end = new AtomicReference<>();
@@ -39,7 +38,11 @@ public final class Channel implements HelperSession {
   private long lastBeatAt;
 
   /** {@code onEnd} is {@link Sessions.Client#ended}, and runs on a worker. */
-  Channel(Session session, Lease lease, Threads threads, Function<Channel, Future<?>> onEnd) {
+  Channel(
+      Session session,
+      Lease lease,
+      Threads threads,
+      Function<Channel, CompletableFuture<?>> onEnd) {
     this.session = session;
     this.threads = threads;
     this.onEnd = onEnd;
@@ -142,7 +145,15 @@ public final class Channel implements HelperSession {
         // A session that waits has no user's lock, and is not silent in the server's eyes.
         trustedUntil = sentAt + SECONDS.toNanos(statement.get(0).argument()) + trustedNanos;
       }
-      session.run(statement);
+      try {
+        session.run(statement);
+      } catch (SessionFailure failure) {
+        if (failure.kind() == Kind.LOST) {
+          // Its locks are gone, so a notice would only delay the next session.
+          noticeOver.complete(null);
+        }
+        throw failure;
+      }
       trustedUntil = sentAt + trustedNanos;
     }
   }
@@ -207,9 +218,14 @@ public final class Channel implements HelperSession {
     end(SessionFailure.shutDown(), true);
   }
 
-  /** Completes when the holders' notice is over. Closing can then still block for long. */
-  CompletableFuture<Void> closing() {
-    return closing;
+  /**
+   * Once the session has ended, completes when another may take its place: after the holders'
+   * notice, or as long from now if a callback holds that up.
+   */
+  CompletableFuture<Void> replaceable() {
+    CompletableFuture<Void> replaceable = noticeOver.copy();
+    threads.after(Lease.NOTICE.toNanos(), () -> replaceable.complete(null));
+    return replaceable;
   }
 
   /** Completes once the session has been closed. */
@@ -225,16 +241,16 @@ public final class Channel implements HelperSession {
     threads.execute(
         () -> {
           try {
-            Future<?> holdersGone = onEnd.apply(this);
+            onEnd.apply(this).thenRun(() -> noticeOver.complete(null));
             remains.settle().run();
             // The server may still hear us, and then closing hands the locks to the next node.
-            holdersGone.get(Lease.NOTICE.toNanos(), NANOSECONDS);
+            noticeOver.get(Lease.NOTICE.toNanos(), NANOSECONDS);
           } catch (TimeoutException | ExecutionException e) {
             // A holder that does not stop cannot keep its lock from the other nodes.
           } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
           } finally {
-            closing.complete(null);
+            noticeOver.complete(null);
             session.close(healthy && !remains.statementInFlight());
             closed.complete(null);
           }

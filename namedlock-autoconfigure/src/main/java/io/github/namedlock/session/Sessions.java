@@ -8,7 +8,6 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -41,7 +40,7 @@ public final class Sessions implements AutoCloseable {
      *
      * @return completes when no work is running under its locks
      */
-    Future<?> ended(Channel channel);
+    CompletableFuture<?> ended(Channel channel);
   }
 
   /** Called on the timer thread twenty times a second, once the node has used the server. */

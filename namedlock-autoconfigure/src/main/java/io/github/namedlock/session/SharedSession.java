@@ -78,7 +78,7 @@ final class SharedSession {
         start.run();
       } else {
         // Until then a new session would be one too many, and would find the old one's names busy.
-        last.closing().thenRun(start);
+        last.replaceable().thenRun(start);
       }
     }
     return attempt;

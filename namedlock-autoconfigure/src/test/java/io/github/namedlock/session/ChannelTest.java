@@ -7,6 +7,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Function;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -16,12 +17,7 @@ import org.junit.jupiter.api.Timeout;
 class ChannelTest {
   private final Threads threads = new Threads();
   private final InProcessServer server = new InProcessServer();
-  private final Channel channel =
-      new Channel(
-          server.open(""),
-          new Lease(Duration.ofSeconds(3)),
-          threads,
-          CompletableFuture::completedFuture);
+  private final Channel channel = open(CompletableFuture::completedFuture);
   private final Session onlooker = server.open("");
   private final CompletableFuture<Void> goOn = new CompletableFuture<>();
 
@@ -30,6 +26,10 @@ class ChannelTest {
     goOn.complete(null);
     channel.close();
     threads.close();
+  }
+
+  private Channel open(Function<Channel, CompletableFuture<?>> onEnd) {
+    return new Channel(server.open(""), new Lease(Duration.ofSeconds(3)), threads, onEnd);
   }
 
   private boolean isFree(String name) {
@@ -90,6 +90,23 @@ class ChannelTest {
             });
     assertThat(channel.isValid()).isFalse();
     await().until(() -> isFree("a"));
+  }
+
+  /** Its locks are gone already, and the node's run markers must be taken back at once. */
+  @Test
+  void aDeadSessionGivesNoNotice() {
+    Channel dead = open(ended -> goOn);
+    dead.session().close(false);
+    assertThat(dead.confirm()).isFalse();
+    assertThat(dead.replaceable()).isDone();
+  }
+
+  @Test
+  void aSessionIsReplacedEvenIfTellingTheHoldersBlocks() {
+    Channel blocked = open(ended -> CompletableFuture.completedFuture(goOn.join()));
+    blocked.lose("given up");
+    await().until(blocked.replaceable()::isDone);
+    assertThat(blocked.closed()).isNotDone();
   }
 
   @Test

@@ -29,6 +29,7 @@ import java.util.Locale;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ThreadFactory;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -245,7 +246,7 @@ class SessionFaultTest extends ServerTest {
    * The other side's probe has the shadow for an instant. A wait without it would show no cycle.
    */
   @Test
-  void aDeadlockProbeThatMissesItsShadowTakesItBeforeItWaits() {
+  void aDeadlockProbeThatMissesItsShadowTakesItBeforeItWaits() throws Exception {
     Relay relay = relay();
     Relay watcher = closeLater(new Relay("127.0.0.1", relay.port()));
     NamedLocks locks = app(watcher).start().locks();
@@ -265,7 +266,7 @@ class SessionFaultTest extends ServerTest {
         });
     outsider.take("busy");
     Task<Object> caller = inThread(() -> locks.run("a", () -> locks.run("busy", () -> {})));
-    assertThat(takesBeforeTheWait.join()).isEqualTo(2);
+    assertThat(takesBeforeTheWait.get(30, TimeUnit.SECONDS)).isEqualTo(2);
     outsider.release("busy");
     caller.result();
   }

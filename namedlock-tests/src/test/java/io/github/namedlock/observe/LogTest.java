@@ -53,8 +53,10 @@ class LogTest extends ServerTest {
     relay.cut();
     await(holder.interrupted);
     eventually(() -> assertThat(logs.lines("DEBUG Run of")).hasSizeGreaterThan(10));
-    assertThat(logs.lines("WARN").stream().map(line -> line.substring(5, 14)))
-        .containsExactlyInAnyOrder("Lost lock", "No lock c", "Gave up o");
+    eventually(
+        () ->
+            assertThat(logs.lines("WARN").stream().map(line -> line.substring(5, 14)))
+                .containsExactlyInAnyOrder("Lost lock", "No lock c", "Gave up o"));
     assertThat(logs.lines("WARN"))
         .noneMatch(line -> line.contains("\n") || line.indexOf(0x2028) >= 0);
   }

@@ -211,7 +211,7 @@ class ScheduledJobTest extends ServerTest {
     List<App> nodes = Stream.of(0, 0, 0).map(skew -> node(Job.class, skew, "rate=1000")).toList();
     awaitSkip();
     nodes.get(0).get(ThreadPoolTaskScheduler.class).execute(() -> sleep(3000));
-    assertOncePerRun(nodes, 6);
+    assertOncePerRun(nodes, diary.threads.size() + 5);
     assertNoGap(diary.ran(""));
   }
 
