@@ -8,10 +8,8 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.Queue;
 import java.util.TreeMap;
 import java.util.concurrent.BlockingQueue;
-import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.stream.IntStream;
 import org.springframework.jdbc.core.JdbcTemplate;
@@ -33,7 +31,6 @@ public final class Demo implements AutoCloseable {
           new DriverManagerDataSource(server.url(database), server.user(), server.password()));
   private final Map<String, ChildJvm> nodes = new TreeMap<>();
   private final BlockingQueue<Line> lines = new LinkedBlockingQueue<>();
-  private final Queue<String> otherOutput = new ConcurrentLinkedQueue<>();
 
   /** The argument is the sample's jar. */
   public static void main(String[] arguments) throws InterruptedException {
@@ -115,23 +112,24 @@ public final class Demo implements AutoCloseable {
                   && !output.startsWith(MARK + "No active profile")) {
                 say(node, output.substring(MARK.length()));
                 lines.add(new Line(node, output));
-              } else {
-                otherOutput.add(node + ": " + output);
               }
             }));
   }
 
   private Line awaitLine(String text) throws InterruptedException {
     Instant deadline = Instant.now().plusSeconds(90);
-    while (Instant.now().isBefore(deadline)
-        && nodes.values().stream().allMatch(ChildJvm::isAlive)) {
+    while (Instant.now().isBefore(deadline)) {
+      nodes.values().forEach(ChildJvm::requireAlive);
       Line line = lines.poll(1, SECONDS);
       if (line != null && line.text().contains(text)) {
         return line;
       }
     }
     throw new IllegalStateException(
-        "No node said '" + text + "'. Their other output:\n" + String.join("\n", otherOutput));
+        "No node said '"
+            + text
+            + "'. Their last output:\n"
+            + nodes.values().stream().map(ChildJvm::lastOutput).toList());
   }
 
   /** Prints a row of the table, and returns how many mails repeated an earlier one. */

@@ -8,12 +8,17 @@ import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.ArrayBlockingQueue;
+import java.util.concurrent.BlockingQueue;
 import java.util.function.Consumer;
 
 /** Another JVM, which can be killed or frozen. It never outlives this one. */
 public final class ChildJvm implements AutoCloseable {
+  private static final int LINES_KEPT = 100;
+
   private final Process process;
   private final Thread exitHook;
+  private final BlockingQueue<String> lastLines = new ArrayBlockingQueue<>(LINES_KEPT);
 
   /**
    * Starts {@code java} with flags for a quick start and then these arguments.
@@ -40,6 +45,9 @@ public final class ChildJvm implements AutoCloseable {
   private void read(Consumer<String> output) {
     try (BufferedReader lines = process.inputReader(UTF_8)) {
       for (String line; (line = lines.readLine()) != null; ) {
+        while (!lastLines.offer(line)) {
+          lastLines.remove();
+        }
         output.accept(line);
       }
     } catch (IOException killed) {
@@ -49,6 +57,7 @@ public final class ChildJvm implements AutoCloseable {
 
   /** Writes a line to its standard input. */
   public void send(String line) {
+    requireAlive();
     try {
       process.getOutputStream().write((line + "\n").getBytes(UTF_8));
       process.getOutputStream().flush();
@@ -59,11 +68,21 @@ public final class ChildJvm implements AutoCloseable {
 
   /** Sends it a signal, such as {@code STOP}, {@code CONT} or {@code TERM}. */
   public void signal(String signal) {
+    requireAlive();
     Programs.signal(process, signal);
   }
 
-  public boolean isAlive() {
-    return process.isAlive();
+  /** Fails, with its exit status and what it printed last, if it has ended. */
+  public void requireAlive() {
+    if (!process.isAlive()) {
+      throw new IllegalStateException(
+          "A child JVM ended with status %d. Its last output:%n%s"
+              .formatted(process.exitValue(), lastOutput()));
+    }
+  }
+
+  public String lastOutput() {
+    return String.join("\n", lastLines);
   }
 
   /** Ends it with SIGKILL, and waits until it has gone. */

@@ -58,6 +58,7 @@ class ChaosTest extends ServerTest {
         Instant.now().isBefore(end);
         sleep(10 + random.nextInt(40))) {
       heal(Instant.now());
+      nodes.forEach(node -> node.jvm.requireAlive());
       inject(random.nextInt(3));
     }
     heal(Instant.MAX);
