@@ -92,6 +92,15 @@ class ChannelTest {
     await().until(() -> isFree("a"));
   }
 
+  @Test
+  void theNoticeEndsWhenTheHoldersHaveStopped() {
+    Channel slow = open(ended -> goOn);
+    slow.lose("given up");
+    channel.lose("given up");
+    channel.closed().join();
+    assertThat(slow.closed()).isNotDone();
+  }
+
   /** Its locks are gone already, and the node's run markers must be taken back at once. */
   @Test
   void aDeadSessionGivesNoNotice() {

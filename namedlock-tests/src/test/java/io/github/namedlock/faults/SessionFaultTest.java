@@ -157,13 +157,15 @@ class SessionFaultTest extends ServerTest {
   @Test
   void aSilentServerFailsCallsWithinTheStatedBound() {
     Relay relay = relay();
-    NamedLocks locks = app(relay).with("namedlock.lease=3").start().locks();
-    locks.isFree("a");
+    App node = app(relay).with("namedlock.lease=3").start();
+    NamedLocks locks = node.locks();
+    // The worst case: a holder uses up its notice before the node tries to connect again.
+    hold(node, "slow");
     relay.set(Relay.Mode.STALL);
     long start = System.nanoTime();
-    assertThatThrownBy(() -> locks.acquire("a", Duration.ofMillis(500)))
+    assertThatThrownBy(() -> locks.acquire("a", Duration.ofSeconds(1)))
         .isInstanceOf(NamedLockUnavailableException.class);
-    assertThat(since(start)).isLessThan(Duration.ofSeconds(8));
+    assertThat(since(start)).isLessThan(Duration.ofSeconds(1 + 2 + 6));
     relay.set(Relay.Mode.PASS);
     locks.run("a", () -> assertThat(outsider.isFree("a")).isFalse());
   }
