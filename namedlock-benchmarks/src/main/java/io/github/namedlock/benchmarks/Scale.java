@@ -3,6 +3,8 @@ package io.github.namedlock.benchmarks;
 import io.github.namedlock.HeldLock;
 import io.github.namedlock.MysqlNamedLock;
 import java.lang.management.ManagementFactory;
+import java.time.LocalTime;
+import java.time.ZoneId;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -88,22 +90,25 @@ final class Scale {
 
   /** One of many jobs. */
   @EnableScheduling
-  static class Nightly {
+  static class Daily {
     public final int number;
 
-    Nightly(int number) {
+    Daily(int number) {
       this.number = number;
     }
 
-    @Scheduled(cron = "0 0 3 * * *")
+    @Scheduled(cron = "0 0 ${idle.hour} * * *")
     @MysqlNamedLock("job:#{target.number}")
     void run() {}
   }
 
   private static void idleJobs() throws InterruptedException {
+    // Half a day away, so that no job falls due while statements are counted.
+    int hour = LocalTime.now(ZoneId.systemDefault()).plusHours(12).getHour();
+    System.setProperty("idle.hour", Integer.toString(hour));
     try (AnnotationConfigApplicationContext context = Product.unstarted(Stage.get("url"), 1)) {
       IntStream.range(0, 100)
-          .forEach(i -> context.registerBean("job" + i, Nightly.class, () -> new Nightly(i)));
+          .forEach(i -> context.registerBean("job" + i, Daily.class, () -> new Daily(i)));
       context.refresh();
       Thread.sleep(2000);
       int sessions = Product.sessions();
