@@ -36,6 +36,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Named;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.core.task.VirtualThreadTaskExecutor;
@@ -154,18 +155,23 @@ class SessionFaultTest extends ServerTest {
     assertThat(waited.leave()).isNull();
   }
 
-  @Test
-  void aSilentServerFailsCallsWithinTheStatedBound() {
+  /** A holder that does not stop uses up its notice before the node tries to connect again. */
+  @ParameterizedTest
+  @CsvSource({"false, PT0.5S, PT8S", "true, PT1S, PT9S"})
+  void aSilentServerFailsCallsWithinTheStatedBound(
+      boolean slowHolder, Duration timeout, Duration bound) {
     Relay relay = relay();
     App node = app(relay).with("namedlock.lease=3").start();
     NamedLocks locks = node.locks();
-    // The worst case: a holder uses up its notice before the node tries to connect again.
-    hold(node, "slow");
+    locks.isFree("a");
+    if (slowHolder) {
+      hold(node, "slow");
+    }
     relay.set(Relay.Mode.STALL);
     long start = System.nanoTime();
-    assertThatThrownBy(() -> locks.acquire("a", Duration.ofSeconds(1)))
+    assertThatThrownBy(() -> locks.acquire("a", timeout))
         .isInstanceOf(NamedLockUnavailableException.class);
-    assertThat(since(start)).isLessThan(Duration.ofSeconds(1 + 2 + 6));
+    assertThat(since(start)).isLessThan(bound);
     relay.set(Relay.Mode.PASS);
     locks.run("a", () -> assertThat(outsider.isFree("a")).isFalse());
   }
