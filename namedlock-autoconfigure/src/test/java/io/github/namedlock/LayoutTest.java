@@ -22,35 +22,31 @@ class LayoutTest {
     var layers =
         layeredArchitecture().consideringOnlyDependenciesInLayers().layer("api").definedBy(ROOT);
     for (String name :
-        List.of(
-            "session",
-            "mysql",
-            "engine",
-            "transaction",
-            "aspect",
-            "schedule",
-            "observe",
-            "integration",
-            "autoconfigure")) {
+        List.of("server", "mysql", "core", "tx", "method", "validation", "jobs", "observe")) {
+      layers = layers.layer(name).definedBy(ROOT + ".internal." + name + "..");
+    }
+    for (String name : List.of("integration", "autoconfigure")) {
       layers = layers.layer(name).definedBy(ROOT + "." + name);
     }
     layers
         .whereLayer("api")
         .mayNotAccessAnyLayer()
-        .whereLayer("session")
+        .whereLayer("server")
         .mayOnlyAccessLayers("api")
         .whereLayer("mysql")
-        .mayOnlyAccessLayers("session")
-        .whereLayer("engine")
-        .mayOnlyAccessLayers("api", "session")
-        .whereLayer("transaction")
-        .mayOnlyAccessLayers("api", "session", "mysql", "engine")
-        .whereLayer("aspect")
-        .mayOnlyAccessLayers("api", "session", "engine", "transaction")
-        .whereLayer("schedule")
-        .mayOnlyAccessLayers("api", "session", "engine", "aspect")
+        .mayOnlyAccessLayers("server")
+        .whereLayer("core")
+        .mayOnlyAccessLayers("api", "server")
+        .whereLayer("tx")
+        .mayOnlyAccessLayers("api", "server", "mysql", "core")
+        .whereLayer("method")
+        .mayOnlyAccessLayers("api", "server", "core", "tx")
+        .whereLayer("jobs")
+        .mayOnlyAccessLayers("api", "server", "core", "method")
         .whereLayer("integration")
-        .mayOnlyAccessLayers("api", "session")
+        .mayOnlyAccessLayers("api", "server")
+        .whereLayer("validation")
+        .mayOnlyBeAccessedByLayers("autoconfigure")
         .whereLayer("observe")
         .mayOnlyBeAccessedByLayers("autoconfigure")
         .whereLayer("autoconfigure")
@@ -62,14 +58,14 @@ class LayoutTest {
   void theCoreKnowsNeitherSpringNorJdbc() {
     noClasses()
         .that()
-        .resideInAnyPackage("..engine", "..session")
+        .resideInAnyPackage("..internal.core", "..internal.server")
         .should()
         .dependOnClassesThat()
         .resideInAnyPackage("org.springframework..", "java.sql..", "javax.sql..")
         .check(MAIN);
     noClasses()
         .that()
-        .resideInAnyPackage("..aspect", "..schedule")
+        .resideInAnyPackage("..method", "..jobs")
         .should()
         .dependOnClassesThat()
         .resideInAnyPackage("org.springframework.jdbc..", "java.sql..", "javax.sql..")

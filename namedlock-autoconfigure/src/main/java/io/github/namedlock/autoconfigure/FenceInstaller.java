@@ -1,7 +1,7 @@
 package io.github.namedlock.autoconfigure;
 
-import io.github.namedlock.transaction.CommitFence;
-import io.github.namedlock.transaction.OpenTransactions;
+import io.github.namedlock.internal.tx.CommitFence;
+import io.github.namedlock.internal.tx.OpenTransactions;
 import java.util.Collections;
 import java.util.IdentityHashMap;
 import java.util.Set;

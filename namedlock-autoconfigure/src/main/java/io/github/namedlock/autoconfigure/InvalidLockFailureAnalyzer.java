@@ -1,6 +1,6 @@
 package io.github.namedlock.autoconfigure;
 
-import io.github.namedlock.aspect.InvalidLockException;
+import io.github.namedlock.internal.method.InvalidLockException;
 import org.springframework.boot.diagnostics.AbstractFailureAnalyzer;
 import org.springframework.boot.diagnostics.FailureAnalysis;
 

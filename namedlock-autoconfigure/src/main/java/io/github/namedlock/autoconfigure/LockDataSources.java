@@ -1,8 +1,8 @@
 package io.github.namedlock.autoconfigure;
 
 import io.github.namedlock.NamedLockDataSource;
-import io.github.namedlock.aspect.InvalidLockException;
-import io.github.namedlock.mysql.LockConnections;
+import io.github.namedlock.internal.method.InvalidLockException;
+import io.github.namedlock.internal.mysql.LockConnections;
 import java.util.List;
 import java.util.function.UnaryOperator;
 import javax.sql.DataSource;

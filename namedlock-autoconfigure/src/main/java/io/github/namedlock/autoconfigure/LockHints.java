@@ -1,7 +1,7 @@
 package io.github.namedlock.autoconfigure;
 
 import io.github.namedlock.MysqlNamedLock;
-import io.github.namedlock.schedule.JobFinder;
+import io.github.namedlock.internal.jobs.JobFinder;
 import java.lang.reflect.Method;
 import java.util.Set;
 import java.util.stream.Stream;
@@ -31,7 +31,7 @@ final class LockHints implements RuntimeHintsRegistrar, BeanRegistrationAotProce
                 .reflection()
                 .registerType(TypeReference.of(wrapper), MemberCategory.DECLARED_FIELDS));
     Stream.of(
-            "io.github.namedlock.aspect.CallContext$Root",
+            "io.github.namedlock.internal.method.CallContext$Root",
             "com.zaxxer.hikari.HikariConfig",
             "com.zaxxer.hikari.HikariCredentialsProvider")
         .forEach(

@@ -2,9 +2,9 @@ package io.github.namedlock.autoconfigure;
 
 import io.github.namedlock.NamedLocks;
 import io.github.namedlock.integration.NamedLockRegistry;
-import io.github.namedlock.observe.LockHealth;
-import io.github.namedlock.observe.LockMetrics;
-import io.github.namedlock.observe.NamedLocksEndpoint;
+import io.github.namedlock.internal.observe.LockHealth;
+import io.github.namedlock.internal.observe.LockMetrics;
+import io.github.namedlock.internal.observe.NamedLocksEndpoint;
 import io.micrometer.core.instrument.binder.MeterBinder;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.actuate.autoconfigure.endpoint.condition.ConditionalOnAvailableEndpoint;

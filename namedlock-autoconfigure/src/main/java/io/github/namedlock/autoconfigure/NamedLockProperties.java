@@ -1,7 +1,7 @@
 package io.github.namedlock.autoconfigure;
 
-import io.github.namedlock.aspect.Durations;
-import io.github.namedlock.mysql.LockConnections;
+import io.github.namedlock.internal.method.Durations;
+import io.github.namedlock.internal.mysql.LockConnections;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.context.properties.ConfigurationProperties;

@@ -4,7 +4,7 @@ import io.github.namedlock.HeldLock;
 import io.github.namedlock.LockOptions;
 import io.github.namedlock.NamedLockException;
 import io.github.namedlock.NamedLocks;
-import io.github.namedlock.session.Names;
+import io.github.namedlock.internal.server.Names;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;

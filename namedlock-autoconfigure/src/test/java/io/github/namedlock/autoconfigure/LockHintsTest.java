@@ -3,7 +3,7 @@ package io.github.namedlock.autoconfigure;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.github.namedlock.MysqlNamedLock;
-import io.github.namedlock.schedule.JobFinder;
+import io.github.namedlock.internal.jobs.JobFinder;
 import org.junit.jupiter.api.Test;
 import org.springframework.aot.generate.ClassNameGenerator;
 import org.springframework.aot.generate.DefaultGenerationContext;

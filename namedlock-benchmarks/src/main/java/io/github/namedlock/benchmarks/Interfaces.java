@@ -4,7 +4,7 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import io.github.namedlock.HeldLock;
 import io.github.namedlock.integration.NamedLockRegistry;
-import io.github.namedlock.transaction.Locker;
+import io.github.namedlock.internal.tx.Locker;
 import io.micrometer.core.instrument.binder.MeterBinder;
 import io.micrometer.core.instrument.observation.DefaultMeterObservationHandler;
 import io.micrometer.observation.ObservationRegistry;

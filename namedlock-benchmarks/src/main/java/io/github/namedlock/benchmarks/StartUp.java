@@ -2,9 +2,9 @@ package io.github.namedlock.benchmarks;
 
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
-import io.github.namedlock.aspect.LockValidator;
-import io.github.namedlock.aspect.LockedMethod;
-import io.github.namedlock.aspect.LockedMethods;
+import io.github.namedlock.internal.method.LockedMethod;
+import io.github.namedlock.internal.method.LockedMethods;
+import io.github.namedlock.internal.validation.LockValidator;
 import java.io.IOException;
 import java.lang.reflect.Method;
 import java.net.URL;

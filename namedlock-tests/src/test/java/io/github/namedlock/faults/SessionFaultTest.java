@@ -17,7 +17,7 @@ import io.github.namedlock.NamedLockException;
 import io.github.namedlock.NamedLockLostException;
 import io.github.namedlock.NamedLockUnavailableException;
 import io.github.namedlock.NamedLocks;
-import io.github.namedlock.session.Names;
+import io.github.namedlock.internal.server.Names;
 import io.github.namedlock.support.App;
 import io.github.namedlock.support.Counter;
 import io.github.namedlock.support.Holder;

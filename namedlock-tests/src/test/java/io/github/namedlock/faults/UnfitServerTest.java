@@ -6,7 +6,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.github.namedlock.NamedLockLostException;
 import io.github.namedlock.NamedLocks;
-import io.github.namedlock.aspect.InvalidLockException;
+import io.github.namedlock.internal.method.InvalidLockException;
 import io.github.namedlock.support.Counter;
 import io.github.namedlock.support.Logs;
 import io.github.namedlock.support.ServerTest;

@@ -9,6 +9,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.github.namedlock.MysqlNamedLock;
 import io.github.namedlock.NamedLockListener;
 import io.github.namedlock.RunOutcome;
+import io.github.namedlock.internal.observe.NamedLocksEndpoint;
 import io.github.namedlock.support.App;
 import io.github.namedlock.support.Holder;
 import io.github.namedlock.support.ServerTest;

@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.github.namedlock.HeldLock;
 import io.github.namedlock.LockOptions;
 import io.github.namedlock.NamedLocks;
-import io.github.namedlock.session.Names;
+import io.github.namedlock.internal.server.Names;
 import io.github.namedlock.support.App;
 import io.github.namedlock.support.ServerTest;
 import java.time.Duration;

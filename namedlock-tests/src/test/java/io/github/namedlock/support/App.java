@@ -1,9 +1,9 @@
 package io.github.namedlock.support;
 
 import io.github.namedlock.NamedLocks;
-import io.github.namedlock.engine.LockEngine;
+import io.github.namedlock.internal.core.LockEngine;
+import io.github.namedlock.internal.tx.Locker;
 import io.github.namedlock.testkit.Server;
-import io.github.namedlock.transaction.Locker;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;

@@ -3,7 +3,7 @@ package io.github.namedlock.support;
 import static io.github.namedlock.support.Waits.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.github.namedlock.session.Names;
+import io.github.namedlock.internal.server.Names;
 import io.github.namedlock.testkit.Server;
 import java.util.List;
 import org.springframework.jdbc.core.JdbcTemplate;

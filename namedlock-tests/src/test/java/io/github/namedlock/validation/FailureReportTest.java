@@ -3,8 +3,8 @@ package io.github.namedlock.validation;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.github.namedlock.aspect.InvalidLockException;
 import io.github.namedlock.autoconfigure.NamedLockAutoConfiguration;
+import io.github.namedlock.internal.method.InvalidLockException;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.api.parallel.Isolated;

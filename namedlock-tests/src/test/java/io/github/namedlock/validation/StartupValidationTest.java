@@ -7,7 +7,7 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 import io.github.namedlock.MysqlNamedLock;
 import io.github.namedlock.NamedLockUnavailableException;
 import io.github.namedlock.OnBusy;
-import io.github.namedlock.aspect.InvalidLockException;
+import io.github.namedlock.internal.method.InvalidLockException;
 import io.github.namedlock.support.App;
 import io.github.namedlock.testkit.Programs;
 import jakarta.annotation.PostConstruct;

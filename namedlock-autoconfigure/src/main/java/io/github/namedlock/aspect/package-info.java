@@ -1,8 +1,0 @@
-/**
- * The advice behind the annotation: name templates, asynchronous returns and start-up validation.
- * No JDBC.
- */
-@NullMarked
-package io.github.namedlock.aspect;
-
-import org.jspecify.annotations.NullMarked;

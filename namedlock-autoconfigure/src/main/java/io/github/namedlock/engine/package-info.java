@@ -1,8 +1,0 @@
-/**
- * Who holds what inside this JVM: queues, re-entry, hand-over and interrupts. No SQL and no Spring.
- * One {@link io.github.namedlock.engine.Monitor} guards all its mutable state.
- */
-@NullMarked
-package io.github.namedlock.engine;
-
-import org.jspecify.annotations.NullMarked;

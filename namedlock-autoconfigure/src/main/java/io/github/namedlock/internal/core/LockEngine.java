@@ -1,0 +1,208 @@
+package io.github.namedlock.internal.core;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
+import io.github.namedlock.LockOptions;
+import io.github.namedlock.internal.server.SessionFailure;
+import io.github.namedlock.internal.server.Sessions;
+import io.github.namedlock.internal.server.Threads;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
+
+/** The locks of one node. */
+public final class LockEngine implements AutoCloseable {
+  private static final Refusal SHUT_DOWN = Refusal.unavailable(SessionFailure.shutDown());
+
+  /**
+   * A name that is held or awaited on this node.
+   *
+   * @param thread the holder's thread, if the work has one
+   * @param age how long it has been held here, or null if it is only awaited
+   */
+  public record LockState(
+      String name, @Nullable String thread, @Nullable Duration age, int waiters, boolean lost) {}
+
+  private final Threads threads;
+  private final Queues queues;
+  private final ThreadLocal<Owner> owners = new ThreadLocal<>();
+  private boolean closing;
+
+  public LockEngine(Sessions.Settings settings, int maxWaiters, Threads threads, Events events) {
+    this.threads = threads;
+    queues = new Queues(settings, maxWaiters, threads, events);
+  }
+
+  public Sessions sessions() {
+    return queues.sessions;
+  }
+
+  public Events events() {
+    return queues.events;
+  }
+
+  public Threads threads() {
+    return threads;
+  }
+
+  /** Starts the clock on a request, which must name a lock. */
+  public Attempt attempt(LockRequest request) {
+    return new Attempt(this, queues, request);
+  }
+
+  /** A section with no locks, for a call whose collection of names is empty. */
+  public Section nothing(LockOptions options) {
+    synchronized (queues.monitor) {
+      return new Section(queues, List.of(), options, false);
+    }
+  }
+
+  Owner owner() {
+    Owner owner = owners.get();
+    if (owner == null) {
+      owner = new Owner();
+      owners.set(owner);
+    }
+    return owner;
+  }
+
+  /** Called inside a step. */
+  void admit(Acquisition acquisition) {
+    acquisition.start();
+    if (closing) {
+      turnAway(acquisition);
+    }
+  }
+
+  /** Work that is running under a lock may still take the others it needs. */
+  private static void turnAway(Acquisition acquisition) {
+    if (acquisition.owner == null || acquisition.owner.holds.isEmpty()) {
+      acquisition.abandon(SHUT_DOWN);
+    }
+  }
+
+  /** Makes the current thread the owner of a section that has none. */
+  public void attach(Section section) {
+    Owner owner = owner();
+    synchronized (queues.monitor) {
+      if (!section.isClosed()) {
+        section.attach(owner);
+      }
+    }
+  }
+
+  /** The current thread's locks, in the order of their names. */
+  public List<Hold> held() {
+    Owner owner = owners.get();
+    if (owner == null) {
+      return List.of();
+    }
+    List<Hold> holds;
+    synchronized (queues.monitor) {
+      holds = new ArrayList<>(owner.holds.values());
+    }
+    holds.sort(Comparator.comparing(Hold::name));
+    return holds;
+  }
+
+  /** Records that a transaction under these locks has committed, or was refused by the fence. */
+  public void noteCommit(List<Hold> holds, boolean passed) {
+    synchronized (queues.monitor) {
+      Set<Section> told = new HashSet<>();
+      for (Hold hold : holds) {
+        for (Section section : hold.sections) {
+          if (section.isAttached() && told.add(section)) {
+            section.noteCommit(passed);
+          }
+        }
+      }
+    }
+  }
+
+  public List<LockState> snapshot() {
+    long now = System.nanoTime();
+    List<LockState> states = new ArrayList<>();
+    synchronized (queues.monitor) {
+      for (Entry entry : queues.entries()) {
+        Hold hold = entry.holder;
+        if (hold != null || !entry.waiters.isEmpty()) {
+          states.add(
+              new LockState(
+                  entry.name.onServer(),
+                  hold == null || hold.owner == null ? null : hold.owner.thread.getName(),
+                  hold == null ? null : Duration.ofNanos(now - hold.takenAt),
+                  entry.waiters.size(),
+                  hold != null && hold.isLost()));
+        }
+      }
+    }
+    return states;
+  }
+
+  /** Waits until the work that is running under a lock now has ended, or the time is up. */
+  public void awaitRunningWork(Duration timeout) {
+    long deadline = System.nanoTime() + Deadlines.nanos(timeout);
+    List<Hold> holds;
+    synchronized (queues.monitor) {
+      holds =
+          new ArrayList<>(
+              queues.entries().stream()
+                  .map(entry -> entry.holder)
+                  .filter(Objects::nonNull)
+                  .toList());
+    }
+    while (!Thread.currentThread().isInterrupted() && deadline - System.nanoTime() > 0) {
+      synchronized (queues.monitor) {
+        holds.removeIf(hold -> !isAtWork(hold));
+      }
+      if (holds.isEmpty()) {
+        return;
+      }
+      LockSupport.parkNanos(MILLISECONDS.toNanos(10));
+    }
+  }
+
+  /** A lock that lingers, or that the closing thread or a dead one has, will not end by itself. */
+  private static boolean isAtWork(Hold hold) {
+    if (hold.sections.isEmpty()) {
+      return !hold.released.isDone() && hold.keepUntil - System.nanoTime() < 0;
+    }
+    return hold.owner == null
+        || (hold.owner.thread.isAlive() && hold.owner.thread != Thread.currentThread());
+  }
+
+  /** Fails the waiters that hold no lock, now and from now on. */
+  public void turnAwayWaiters() {
+    queues.monitor.step(
+        () -> {
+          closing = true;
+          waiting().forEach(LockEngine::turnAway);
+        });
+  }
+
+  private List<Acquisition> waiting() {
+    return queues.entries().stream()
+        .flatMap(entry -> entry.waiters.stream())
+        .map(claim -> claim.acquisition)
+        .toList();
+  }
+
+  /** Fails all waiters, takes the locks from their holders, and ends every session and thread. */
+  @Override
+  public void close() {
+    queues.monitor.step(
+        () -> {
+          closing = true;
+          waiting().forEach(acquisition -> acquisition.abandon(SHUT_DOWN));
+        });
+    queues.sessions.close();
+    threads.close();
+    queues.events.close();
+  }
+}

@@ -1,0 +1,174 @@
+package io.github.namedlock.internal.jobs;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import io.github.namedlock.internal.core.Events;
+import io.github.namedlock.internal.core.LockEngine;
+import io.github.namedlock.internal.server.HelperSession;
+import io.github.namedlock.internal.server.Names;
+import io.github.namedlock.internal.server.Sessions;
+import io.github.namedlock.internal.server.Threads;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** The locked jobs of one node and their ledgers. The monitor guards the two maps. */
+public final class Jobs {
+  /** Two heartbeats and a little, by when every node has taken back the markers it remembers. */
+  private static final Duration SETTLE = Duration.ofMillis(2100);
+
+  /** A little over one heartbeat, by when the other nodes have seen a new marker. */
+  private static final long SHOW_NANOS = MILLISECONDS.toNanos(1300);
+
+  private final LockEngine engine;
+  private final Sessions sessions;
+  private final List<ScheduledJob> jobs = new CopyOnWriteArrayList<>();
+  private final List<Consumer<ScheduledJob>> watchers = new ArrayList<>();
+  private final Map<String, Ledger> byIdentity = new HashMap<>();
+  private final Map<ScheduledJob, Ledger> byJob = new HashMap<>();
+  private @Nullable Names identifiedWith;
+  private volatile long shownAt = System.nanoTime();
+
+  public Jobs(LockEngine engine) {
+    this.engine = engine;
+    sessions = engine.sessions();
+    sessions.onTick(this::tick);
+  }
+
+  public List<ScheduledJob> all() {
+    return List.copyOf(jobs);
+  }
+
+  /** Tells a watcher of every job, present and future. */
+  public synchronized void watch(Consumer<ScheduledJob> watcher) {
+    watchers.add(watcher);
+    jobs.forEach(watcher);
+  }
+
+  synchronized void add(ScheduledJob job) {
+    jobs.add(job);
+    identitiesChanged();
+    watchers.forEach(watcher -> watcher.accept(job));
+    sessions.connect();
+  }
+
+  Events events() {
+    return engine.events();
+  }
+
+  Threads threads() {
+    return engine.threads();
+  }
+
+  @Nullable HelperSession session() {
+    return sessions.current();
+  }
+
+  @Nullable HelperSession settledSession() {
+    HelperSession session = session();
+    return sessions.uptime().compareTo(SETTLE) >= 0 ? session : null;
+  }
+
+  /** How long a job that is scheduled now should put off its first run. */
+  Duration untilSettled() {
+    Duration left = session() == null ? SETTLE : SETTLE.minus(sessions.uptime());
+    return left.isNegative() ? Duration.ZERO : left.plusMillis(20);
+  }
+
+  synchronized void identitiesChanged() {
+    identifiedWith = null;
+  }
+
+  synchronized Ledger ledger(ScheduledJob job) {
+    identify();
+    // A job that was cancelled a moment ago can still be firing.
+    return byJob.computeIfAbsent(
+        job, cancelled -> ledger(identities(job, requireNonNull(identifiedWith)).get(0), job));
+  }
+
+  private Ledger ledger(String identity, ScheduledJob job) {
+    return byIdentity.computeIfAbsent(
+        identity, key -> new Ledger(key, job.timetable(), job.clock()));
+  }
+
+  /** Gives each job the shortest identity that no other job on this node shares. */
+  private void identify() {
+    Names names = requireNonNull(sessions.names());
+    if (identifiedWith == names) {
+      return;
+    }
+    identifiedWith = names;
+    Map<String, Long> uses =
+        jobs.stream()
+            .flatMap(job -> identities(job, names).stream())
+            .collect(Collectors.groupingBy(identity -> identity, Collectors.counting()));
+    Map<String, Integer> twins = new HashMap<>();
+    byJob.clear();
+    for (ScheduledJob job : jobs) {
+      List<String> choices = identities(job, names);
+      String longest = choices.get(choices.size() - 1);
+      String identity =
+          choices.stream()
+              .filter(choice -> uses.getOrDefault(choice, 0L) == 1)
+              .findFirst()
+              .orElseGet(() -> longest + "\n" + twins.merge(longest, 1, Integer::sum));
+      byJob.put(job, ledger(identity, job));
+    }
+    Set<Ledger> inUse = new HashSet<>(byJob.values());
+    byIdentity.values().forEach(ledger -> ledger.setRetired(!inUse.contains(ledger)));
+  }
+
+  /** Lock names and schedule; then with the method's name; then with the bean's. A fixed format. */
+  private static List<String> identities(ScheduledJob job, Names names) {
+    ScheduledJob.Target target = job.target();
+    Stream<String> locks =
+        job.lockNames().isEmpty()
+            ? Stream.of(names.prefix())
+            : job.lockNames().stream()
+                .map(name -> names.of(name, target.method().isPrefixed()).key());
+    String shortest =
+        locks.sorted().distinct().collect(Collectors.joining("\n")) + "\n" + job.schedule();
+    String withMethod = shortest + "\n" + target.method().method().getName();
+    return List.of(shortest, withMethod, withMethod + "\n" + target.beanName());
+  }
+
+  private void tick(@Nullable HelperSession beat) {
+    if (jobs.removeIf(ScheduledJob::isCancelled)) {
+      identitiesChanged();
+    }
+    jobs.forEach(ScheduledJob::tick);
+    if (beat != null) {
+      List<Ledger> ledgers;
+      synchronized (this) {
+        identify();
+        byIdentity.values().removeIf(Ledger::isSpent);
+        ledgers = List.copyOf(byIdentity.values());
+      }
+      ledgers.forEach(ledger -> ledger.look(beat));
+    }
+  }
+
+  void runStarted() {
+    shownAt = System.nanoTime() + SHOW_NANOS;
+  }
+
+  /** Before shutdown, waits until the other nodes have seen the latest run's marker. */
+  public void awaitMarkersSeen() {
+    try {
+      NANOSECONDS.sleep(shownAt - System.nanoTime());
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    }
+  }
+}

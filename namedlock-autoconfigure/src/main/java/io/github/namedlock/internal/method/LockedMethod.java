@@ -1,0 +1,210 @@
+package io.github.namedlock.internal.method;
+
+import io.github.namedlock.LockOptions;
+import io.github.namedlock.MysqlNamedLock;
+import io.github.namedlock.OnBusy;
+import io.github.namedlock.RunOutcome;
+import io.github.namedlock.internal.core.LockRequest;
+import io.github.namedlock.internal.tx.Locker;
+import java.lang.reflect.Method;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Objects;
+import java.util.function.Consumer;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.springframework.beans.factory.BeanFactory;
+import org.springframework.core.ReactiveAdapter;
+import org.springframework.core.ResolvableType;
+import org.springframework.core.annotation.AnnotatedElementUtils;
+import org.springframework.core.annotation.MergedAnnotations;
+import org.springframework.core.env.Environment;
+import org.springframework.expression.EvaluationContext;
+import org.springframework.scheduling.annotation.Async;
+import org.springframework.scheduling.annotation.Scheduled;
+import org.springframework.transaction.TransactionDefinition;
+import org.springframework.transaction.annotation.AnnotationTransactionAttributeSource;
+import org.springframework.transaction.interceptor.TransactionAttribute;
+import org.springframework.util.PropertyPlaceholderHelper;
+
+/** An annotated method of one class, with its annotation parsed and checked. */
+public final class LockedMethod {
+  private static final AnnotationTransactionAttributeSource TRANSACTIONS =
+      new AnnotationTransactionAttributeSource(false);
+
+  final Method method;
+  final Class<?> returnType;
+  final LockOptions options;
+  final OnBusy onBusy;
+  final Returns returns;
+  final @Nullable ReactiveAdapter adapter;
+  final Locker.Demarcation demarcation;
+
+  private final List<NameTemplate> templates;
+  private final EvaluationContext expressions;
+  private final UnaryOperator<String> placeholders;
+  private final boolean async;
+  private final boolean job;
+
+  /** By bean: who wants to know how the next calls end. Guarded by its own monitor. */
+  private final IdentityHashMap<Object, Deque<Consumer<RunOutcome>>> expected =
+      new IdentityHashMap<>(1);
+
+  LockedMethod(
+      Method method,
+      Class<?> type,
+      MysqlNamedLock lock,
+      BeanFactory beans,
+      Environment environment,
+      EvaluationContext expressions) {
+    this.method = method;
+    this.expressions = expressions;
+    placeholders = text -> resolve(method, text, environment);
+    if (lock.value().length == 0) {
+      throw new InvalidLockException(method, "it names no lock", "Give the lock a name.");
+    }
+    templates =
+        Stream.of(lock.value())
+            .map(text -> new NameTemplate(method, placeholders.apply(text), beans))
+            .toList();
+    options =
+        new LockOptions(
+            duration("timeout", lock.timeout()),
+            lock.prefixed(),
+            span("holdAtLeast", lock.holdAtLeast()),
+            span("interruptAfter", lock.interruptAfter()),
+            lock.interruptOnLoss(),
+            lock.allowStaleReads(),
+            templates.get(0).text());
+    onBusy = lock.onBusy();
+    async =
+        AnnotatedElementUtils.hasAnnotation(method, Async.class)
+            || AnnotatedElementUtils.hasAnnotation(type, Async.class);
+    ResolvableType returned = ResolvableType.forMethodReturnType(method, type);
+    returnType = returned.toClass();
+    returns = Returns.of(method, returned, async, onBusy);
+    adapter = returns == Returns.PUBLISHER ? Returns.adapter(returnType) : null;
+    demarcation = demarcation(TRANSACTIONS.getTransactionAttribute(method, type));
+    job = lock.oncePerRun() && MergedAnnotations.from(method).isPresent(Scheduled.class);
+  }
+
+  private static String resolve(Method method, String text, Environment environment) {
+    if (!text.contains("${")) {
+      return text;
+    }
+    try {
+      // Stray spaces around a property's value would make it another lock on this node alone.
+      return new PropertyPlaceholderHelper("${", "}", ":", '\\', false)
+          .replacePlaceholders(
+              text,
+              key -> {
+                String value = environment.getProperty(key);
+                return value == null ? null : value.strip();
+              });
+    } catch (IllegalArgumentException e) {
+      throw new InvalidLockException(
+          method,
+          String.valueOf(e.getMessage()),
+          "Set that property. For an argument, write #{#name}.");
+    }
+  }
+
+  private @Nullable Duration duration(String attribute, String text) {
+    String resolved = placeholders.apply(text);
+    try {
+      return resolved.isBlank() ? null : Durations.parse(resolved);
+    } catch (IllegalArgumentException e) {
+      throw new InvalidLockException(
+          method, "its " + attribute + " " + e.getMessage(), "Correct " + attribute + ".");
+    }
+  }
+
+  private Duration span(String attribute, String text) {
+    Duration span = Objects.requireNonNullElse(duration(attribute, text), Duration.ZERO);
+    if (span.isNegative()) {
+      throw new InvalidLockException(
+          method,
+          "its " + attribute + " is negative",
+          "Correct " + attribute + ", or leave it out.");
+    }
+    return span;
+  }
+
+  private static Locker.Demarcation demarcation(@Nullable TransactionAttribute transaction) {
+    if (transaction == null) {
+      return Locker.Demarcation.NONE;
+    }
+    boolean writes = !transaction.isReadOnly();
+    return switch (transaction.getPropagationBehavior()) {
+      case TransactionDefinition.PROPAGATION_REQUIRES_NEW ->
+          writes ? Locker.Demarcation.STARTS : Locker.Demarcation.SUSPENDS;
+      case TransactionDefinition.PROPAGATION_NOT_SUPPORTED -> Locker.Demarcation.SUSPENDS;
+      case TransactionDefinition.PROPAGATION_SUPPORTS ->
+          writes ? Locker.Demarcation.MAY_JOIN : Locker.Demarcation.NONE;
+      case TransactionDefinition.PROPAGATION_NEVER -> Locker.Demarcation.NONE;
+      default -> writes ? Locker.Demarcation.JOINS : Locker.Demarcation.NONE;
+    };
+  }
+
+  public Method method() {
+    return method;
+  }
+
+  public List<NameTemplate> templates() {
+    return templates;
+  }
+
+  public boolean isPrefixed() {
+    return options.prefixed();
+  }
+
+  /** Whether it has a schedule whose runs are each to happen once. */
+  public boolean isJob() {
+    return job;
+  }
+
+  /** Whether a call reaches the advice on another thread, after the caller has returned. */
+  public boolean isAsync() {
+    return async;
+  }
+
+  public List<LockRequest.Name> names(Object target, @Nullable Object[] arguments) {
+    List<LockRequest.Name> names = new ArrayList<>(templates.size());
+    for (NameTemplate template : templates) {
+      template.evaluate(expressions, target, arguments, names);
+    }
+    return names;
+  }
+
+  /** Asks to be told how the next call on a bean ends, on whichever thread that is. */
+  public void expectCall(Object target, Consumer<RunOutcome> onEnd) {
+    synchronized (expected) {
+      expected.computeIfAbsent(target, bean -> new ArrayDeque<>(1)).add(onEnd);
+    }
+  }
+
+  /** Takes a request back, and returns whether no call had taken it up yet. */
+  public boolean withdraw(Object target, Consumer<RunOutcome> onEnd) {
+    synchronized (expected) {
+      Deque<Consumer<RunOutcome>> queue = expected.get(target);
+      return queue != null && queue.remove(onEnd);
+    }
+  }
+
+  /** Who is to be told, once, how the call that is starting now ends. */
+  Consumer<RunOutcome> takeUpExpectation(Object target) {
+    Consumer<RunOutcome> onEnd = null;
+    if (job) {
+      synchronized (expected) {
+        Deque<Consumer<RunOutcome>> queue = expected.get(target);
+        onEnd = queue == null ? null : queue.poll();
+      }
+    }
+    return onEnd != null ? onEnd : outcome -> {};
+  }
+}

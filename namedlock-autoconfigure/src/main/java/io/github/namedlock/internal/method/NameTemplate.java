@@ -1,0 +1,196 @@
+package io.github.namedlock.internal.method;
+
+import io.github.namedlock.internal.core.LockRequest;
+import io.github.namedlock.internal.server.Names;
+import java.lang.reflect.Method;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+import org.springframework.beans.factory.BeanFactory;
+import org.springframework.core.DefaultParameterNameDiscoverer;
+import org.springframework.expression.EvaluationContext;
+import org.springframework.expression.EvaluationException;
+import org.springframework.expression.Expression;
+import org.springframework.expression.ParseException;
+import org.springframework.expression.ParserContext;
+import org.springframework.expression.common.CompositeStringExpression;
+import org.springframework.expression.common.LiteralExpression;
+import org.springframework.expression.spel.SpelNode;
+import org.springframework.expression.spel.ast.BeanReference;
+import org.springframework.expression.spel.ast.CompoundExpression;
+import org.springframework.expression.spel.ast.Indexer;
+import org.springframework.expression.spel.ast.MethodReference;
+import org.springframework.expression.spel.ast.Projection;
+import org.springframework.expression.spel.ast.PropertyOrFieldReference;
+import org.springframework.expression.spel.ast.Selection;
+import org.springframework.expression.spel.ast.VariableReference;
+import org.springframework.expression.spel.standard.SpelExpression;
+import org.springframework.expression.spel.standard.SpelExpressionParser;
+
+/** One name in an annotation, parsed and checked at start-up. */
+public final class NameTemplate {
+  private static final SpelExpressionParser PARSER = new SpelExpressionParser();
+  private static final DefaultParameterNameDiscoverer PARAMETERS =
+      new DefaultParameterNameDiscoverer();
+  private static final Pattern STRAY_VARIABLE = Pattern.compile("#([\\p{L}_][\\w.]*)|\\{(\\w+)}");
+
+  private final Method method;
+  private final String text;
+  private final List<Expression> parts;
+  private final Map<String, Integer> variables = new HashMap<>();
+
+  /** {@code text} has had its placeholders resolved. */
+  NameTemplate(Method method, String text, BeanFactory beans) {
+    this.method = method;
+    this.text = text;
+    if (text.isBlank()) {
+      throw new InvalidLockException(method, "a name is empty", "Give the lock a name.");
+    }
+    try {
+      Expression whole = PARSER.parseExpression(text, ParserContext.TEMPLATE_EXPRESSION);
+      parts =
+          whole instanceof CompositeStringExpression composite
+              ? List.of(composite.getExpressions())
+              : List.of(whole);
+    } catch (ParseException | EvaluationException e) {
+      throw invalid(
+          "does not parse: " + e.getSimpleMessage(),
+          "Write an argument as #{#name} and a property as ${name}.");
+    }
+    Map<String, Integer> parameters = parameters(method);
+    int literalLength = 0;
+    for (Expression part : parts) {
+      if (part instanceof SpelExpression expression) {
+        check(expression.getAST(), true, parameters, beans);
+      } else {
+        checkLiteral(part.getExpressionString(), parameters);
+        literalLength += part.getExpressionString().length();
+      }
+    }
+    if (literalLength > Names.MAX_LENGTH) {
+      throw new InvalidLockException(
+          method, "a name is longer than " + Names.MAX_LENGTH + " characters", "Shorten it.");
+    }
+  }
+
+  public String text() {
+    return text;
+  }
+
+  /** The variables that it uses, with their parameters' positions. */
+  public Map<String, Integer> variables() {
+    return variables;
+  }
+
+  private static Map<String, Integer> parameters(Method method) {
+    Map<String, Integer> parameters = new LinkedHashMap<>();
+    for (int i = 0; i < method.getParameterCount(); i++) {
+      parameters.put("p" + i, i);
+      parameters.put("a" + i, i);
+    }
+    @Nullable String[] names = PARAMETERS.getParameterNames(method);
+    for (int i = 0; names != null && i < names.length; i++) {
+      parameters.put(String.valueOf(names[i]), i);
+    }
+    return parameters;
+  }
+
+  private void checkLiteral(String literal, Map<String, Integer> parameters) {
+    for (Matcher stray = STRAY_VARIABLE.matcher(literal); stray.find(); ) {
+      String name = stray.group(1) != null ? stray.group(1) : stray.group(2);
+      if (stray.group(1) != null || parameters.containsKey(name)) {
+        throw invalid(
+            "has " + stray.group() + " as plain text, so every call would take the same lock",
+            "Write #{#"
+                + name
+                + "} for the argument, or #{'"
+                + stray.group()
+                + "'} if the text is meant.");
+      }
+    }
+  }
+
+  /** {@code onRoot} says whether a bare property or method here would be looked up on the root. */
+  private void check(
+      SpelNode node, boolean onRoot, Map<String, Integer> parameters, BeanFactory beans) {
+    String source = node.toStringAST();
+    if (node instanceof VariableReference && !source.equals("#this") && !source.equals("#root")) {
+      Integer position = parameters.get(source.substring(1));
+      if (position == null) {
+        throw invalid(
+            "uses " + source + ", which is not a parameter",
+            "Use one of "
+                + parameters.keySet()
+                + ". Parameter names are known only if the class is compiled with -parameters.");
+      }
+      variables.put(source.substring(1), position);
+    } else if (node instanceof BeanReference
+        && !beans.containsBean(source.replaceAll("^@|'", ""))) {
+      throw invalid("uses " + source + ", and there is no such bean", "Correct the bean's name.");
+    } else if (onRoot
+        && (node instanceof MethodReference
+            || (node instanceof PropertyOrFieldReference && !source.equals("target")))) {
+      throw invalid(
+          "uses " + source + ", which is not defined",
+          "Write #" + source + " for an argument, or target." + source + " for the bean's own.");
+    }
+    boolean newScope =
+        node instanceof Selection
+            || node instanceof Projection
+            || node instanceof Indexer
+            || source.startsWith("{");
+    for (int i = 0; i < node.getChildCount(); i++) {
+      boolean chained = node instanceof CompoundExpression && i > 0;
+      check(node.getChild(i), onRoot && !newScope && !chained, parameters, beans);
+    }
+  }
+
+  private InvalidLockException invalid(String problem, String fix) {
+    return new InvalidLockException(method, "the name " + Names.quote(text) + " " + problem, fix);
+  }
+
+  /** Adds this call's names. What an argument yields is only ever appended, never parsed. */
+  void evaluate(
+      EvaluationContext shared,
+      Object target,
+      @Nullable Object[] arguments,
+      List<LockRequest.Name> into) {
+    List<String> names = List.of("");
+    for (Expression part : parts) {
+      List<String> values =
+          part instanceof LiteralExpression
+              ? List.of(part.getExpressionString())
+              : values(part, new CallContext(shared, target, variables, arguments));
+      if (names.size() == 1 && values.size() == 1) {
+        names = List.of(names.get(0).concat(values.get(0)));
+      } else {
+        LockRequest.checkCount((long) names.size() * values.size());
+        names = names.stream().flatMap(head -> values.stream().map(head::concat)).toList();
+      }
+    }
+    for (String name : names) {
+      into.add(new LockRequest.Name(name, text));
+    }
+  }
+
+  private List<String> values(Expression part, EvaluationContext context) {
+    try {
+      return NameParts.of(part.getValue(context));
+    } catch (EvaluationException | IllegalArgumentException e) {
+      throw new IllegalArgumentException(
+          "No lock name for "
+              + InvalidLockException.describe(method)
+              + ": #{"
+              + part.getExpressionString()
+              + "} "
+              + (e instanceof EvaluationException
+                  ? "failed: " + Names.quote(String.valueOf(e.getMessage()))
+                  : e.getMessage()),
+          e);
+    }
+  }
+}

@@ -1,0 +1,146 @@
+package io.github.namedlock.internal.mysql;
+
+import io.github.namedlock.internal.server.Grant;
+import io.github.namedlock.internal.server.Lease;
+import io.github.namedlock.internal.server.Names;
+import io.github.namedlock.internal.server.Session;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.ArrayList;
+import java.util.List;
+import org.apache.commons.logging.LogFactory;
+import org.jspecify.annotations.Nullable;
+import org.springframework.jdbc.support.JdbcUtils;
+
+/**
+ * The guard names that a transaction's own connection holds while it commits. A new holder does not
+ * start until it has seen a lock's guard free, so a commit that passed the check ends before it.
+ *
+ * <p>Each step is one {@code SET} that also moves {@code wait_timeout}, so that a committer that
+ * freezes lets go after the lease. A step that fails its check leaves {@code wait_timeout} alone.
+ */
+public final class Guard {
+  private static final int LOCKS_PER_STATEMENT = 500;
+  private static final String SAVED = "@namedlock_wait_timeout";
+
+  private final Connection connection;
+  private final List<List<Grant>> taken = new ArrayList<>();
+  private @Nullable Statement statement;
+  private boolean inDoubt;
+
+  public Guard(Connection connection) {
+    this.connection = connection;
+  }
+
+  /** Whether a connection's server fails a guard statement when it should. A proxy might not. */
+  public static boolean worksOn(Connection connection) throws SQLException {
+    try (Statement statement = Sql.statement(connection)) {
+      String unused = Sql.literal(Names.newToken());
+      return !passes(
+          statement,
+          Sql.failUnless("IS_USED_LOCK(" + unused + ")") + ",wait_timeout=@@wait_timeout");
+    }
+  }
+
+  /** Whether a connection is on the server where a session holds its token. */
+  public static boolean sees(Connection connection, Session session) throws SQLException {
+    if (!Sql.isMysqlFamily(connection.getMetaData().getDatabaseProductName())) {
+      return false;
+    }
+    try (Statement statement = Sql.statement(connection)) {
+      return Sql.value(statement, "SELECT IS_USED_LOCK(" + Sql.literal(session.token()) + ")")
+          != null;
+    }
+  }
+
+  /**
+   * Takes the guards, then checks that each lock is still with the session that was granted it.
+   * Whatever happens, call {@link #release} next.
+   *
+   * @param grants in the order of their names
+   */
+  public boolean take(List<Grant> grants, Lease lease) throws SQLException {
+    for (int from = 0; from < grants.size(); from += LOCKS_PER_STATEMENT) {
+      List<Grant> part = grants.subList(from, Math.min(grants.size(), from + LOCKS_PER_STATEMENT));
+      String save = from == 0 ? "," + SAVED + "=@@wait_timeout" : "";
+      try {
+        if (!passes(
+            statement(), takeAndCheck(part, lease) + save + ",wait_timeout=" + lease.seconds())) {
+          return false;
+        }
+      } catch (SQLException | RuntimeException e) {
+        inDoubt = true;
+        throw e;
+      }
+      taken.add(part);
+    }
+    return true;
+  }
+
+  /**
+   * A refusal lets the guards go at once: its {@code wait_timeout} is cancelled, so nothing else
+   * would. The steps are not compared with {@code <=>}: after a NULL, MySQL evaluates its operand
+   * again, and would take a guard twice.
+   */
+  private static String takeAndCheck(List<Grant> grants, Lease lease) {
+    StringBuilder sql = new StringBuilder(320 * grants.size()).append("IF(CONCAT(");
+    for (Grant grant : grants) {
+      Sql.literal(sql.append("GET_LOCK("), grant.name().guard())
+          .append(',')
+          .append(lease.seconds() + 1);
+      Sql.literal(sql.append("),IS_USED_LOCK("), grant.name().onServer());
+      Sql.literal(sql.append(")=IS_USED_LOCK("), grant.channel().session().token()).append("),");
+    }
+    sql.setLength(sql.length() - 1);
+    sql.append(")='").append("11".repeat(grants.size())).append("',1,CONCAT_WS(','");
+    for (Grant grant : grants) {
+      Sql.literal(sql.append(",RELEASE_LOCK("), grant.name().guard()).append(')');
+    }
+    return Sql.failUnless(sql.append(")='never')"));
+  }
+
+  /**
+   * Releases the guards and restores {@code wait_timeout}, or else destroys the connection.
+   *
+   * @return whether the server confirmed it
+   */
+  public boolean release() {
+    try {
+      boolean released = !inDoubt;
+      for (int i = 0; released && i < taken.size(); i++) {
+        String restore = i == taken.size() - 1 ? ",wait_timeout=" + SAVED : "";
+        released =
+            passes(
+                statement(), Sql.releaseAll(taken.get(i), grant -> grant.name().guard()) + restore);
+      }
+      if (released) {
+        JdbcUtils.closeStatement(statement);
+        return true;
+      }
+    } catch (SQLException | RuntimeException e) {
+      LogFactory.getLog(Guard.class).debug("Could not release a commit guard", e);
+    }
+    LockConnections.abort(connection);
+    return false;
+  }
+
+  private Statement statement() throws SQLException {
+    if (statement == null) {
+      statement = Sql.statement(connection);
+    }
+    return statement;
+  }
+
+  private static boolean passes(Statement statement, String assignments) throws SQLException {
+    try {
+      statement.execute("SET " + assignments);
+      return true;
+    } catch (SQLException e) {
+      if (e.getErrorCode() == Sql.OUT_OF_RANGE) {
+        return false;
+      }
+      throw e;
+    }
+  }
+}

@@ -1,0 +1,182 @@
+package io.github.namedlock.internal.mysql;
+
+import static java.util.Objects.requireNonNull;
+
+import io.github.namedlock.internal.server.SessionFailure;
+import io.github.namedlock.internal.server.Sessions;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.Properties;
+import java.util.concurrent.atomic.AtomicBoolean;
+import javax.sql.DataSource;
+import org.apache.commons.logging.Log;
+import org.apache.commons.logging.LogFactory;
+import org.jspecify.annotations.Nullable;
+import org.springframework.boot.jdbc.DataSourceBuilder;
+import org.springframework.jdbc.datasource.DataSourceUtils;
+import org.springframework.jdbc.datasource.DelegatingDataSource;
+import org.springframework.jdbc.datasource.LazyConnectionDataSourceProxy;
+import org.springframework.jdbc.datasource.SimpleDriverDataSource;
+import org.springframework.jdbc.datasource.TransactionAwareDataSourceProxy;
+import org.springframework.jdbc.datasource.lookup.AbstractRoutingDataSource;
+import org.springframework.jdbc.support.JdbcUtils;
+import org.springframework.util.ClassUtils;
+
+/**
+ * Where lock connections come from. They are borrowed on the library's own threads, where {@link
+ * DataSourceUtils} finds no transaction to bind them to, and are destroyed after use: a pool does
+ * not reset a session, so the next borrower would inherit its locks and its {@code wait_timeout}.
+ */
+public final class LockConnections {
+  private static final Log log = LogFactory.getLog(LockConnections.class);
+  private static final boolean HIKARI = isPresent("com.zaxxer.hikari.HikariDataSource");
+  private static final boolean TOMCAT = isPresent("org.apache.tomcat.jdbc.pool.PooledConnection");
+
+  /** Connection settings, each of which may be missing. */
+  public record Login(@Nullable String url, @Nullable String username, @Nullable String password) {
+    boolean isEmpty() {
+      return url == null && username == null && password == null;
+    }
+
+    @Override
+    public String toString() {
+      return "(not shown)";
+    }
+  }
+
+  private final @Nullable DataSource source;
+  private final Login overrides;
+  private final Login application;
+  private final String whyNoSource;
+
+  /**
+   * Opens nothing yet.
+   *
+   * @param application fills the gaps in the overrides, as pools other than Hikari hide their
+   *     password
+   * @param whyNoSource the error for the first lock, if there is neither source nor URL
+   */
+  public LockConnections(
+      @Nullable DataSource source, Login overrides, Login application, String whyNoSource) {
+    this.application = application;
+    this.source = source;
+    this.overrides = overrides;
+    this.whyNoSource = whyNoSource;
+  }
+
+  private static boolean isPresent(String className) {
+    return ClassUtils.isPresent(className, LockConnections.class.getClassLoader());
+  }
+
+  Borrowed borrow() throws SQLException {
+    DataSource target = source == null ? null : withoutProxies(source);
+    if (target == null && overrides.url() == null) {
+      throw new SessionFailure(SessionFailure.Kind.REFUSED, whyNoSource);
+    }
+    DataSource unpooled =
+        HIKARI && target != null ? HikariSettings.unpooled(target, overrides) : null;
+    if (unpooled == null && !overrides.isEmpty()) {
+      unpooled = overridden();
+    }
+    return new Borrowed(
+        DataSourceUtils.doGetConnection(unpooled != null ? unpooled : requireNonNull(target)),
+        unpooled == null);
+  }
+
+  /** A router is asked on this thread, which has no tenant and no read-only transaction. */
+  private static DataSource withoutProxies(DataSource source) {
+    if (source instanceof LazyConnectionDataSourceProxy
+        || source instanceof TransactionAwareDataSourceProxy) {
+      return withoutProxies(requireNonNull(((DelegatingDataSource) source).getTargetDataSource()));
+    }
+    if (source instanceof AbstractRoutingDataSource router) {
+      try {
+        router.isWrapperFor(Connection.class);
+      } catch (SQLException | RuntimeException e) {
+        throw Sql.failure(
+            SessionFailure.Kind.REFUSED,
+            "the routing DataSource has no target outside a request. Give it a default, or mark a"
+                + " DataSource bean with @NamedLockDataSource",
+            e);
+      }
+    }
+    return source;
+  }
+
+  private DataSource overridden() {
+    SimpleDriverDataSource driver =
+        DataSourceBuilder.create()
+            .type(SimpleDriverDataSource.class)
+            .url(overrides.url() != null ? overrides.url() : application.url())
+            .username(overrides.username() != null ? overrides.username() : application.username())
+            .password(overrides.password() != null ? overrides.password() : application.password())
+            .build();
+    driver.setConnectionProperties(driverProperties(String.valueOf(driver.getUrl())));
+    return driver;
+  }
+
+  /** Driver properties for a connection that only ever serves locks. */
+  static Properties driverProperties(String url) {
+    Properties properties = new Properties();
+    if (url.contains(":mysql:") || url.contains(":mariadb:")) {
+      // Without these, a server that accepts and then says nothing blocks an attempt for good.
+      properties.setProperty("connectTimeout", Long.toString(Sessions.CONNECT_TIMEOUT.toMillis()));
+      properties.setProperty("socketTimeout", Long.toString(Sessions.CONNECT_TIMEOUT.toMillis()));
+      // With these, Connector/J reads an answer with fewer system calls.
+      properties.setProperty("useReadAheadInput", "false");
+      properties.setProperty("useUnbufferedInput", "false");
+    }
+    return properties;
+  }
+
+  /** Closes a connection's socket, so that no pool can hand its session to anyone else. */
+  static void abort(Connection connection) {
+    try {
+      if (TOMCAT) {
+        Tomcat.discard(connection);
+      }
+      connection.abort(Runnable::run);
+    } catch (SQLException | RuntimeException e) {
+      log.debug("Could not abort a connection", e);
+    }
+  }
+
+  /** Tomcat's pool takes an aborted connection back, and lends it again without a check. */
+  private static final class Tomcat {
+    static void discard(Connection connection) throws SQLException {
+      if (connection.isWrapperFor(org.apache.tomcat.jdbc.pool.PooledConnection.class)) {
+        connection.unwrap(org.apache.tomcat.jdbc.pool.PooledConnection.class).setDiscarded(true);
+      }
+    }
+  }
+
+  /** A connection that is ours until it is destroyed. */
+  static final class Borrowed {
+    private final Connection connection;
+    private final boolean pooled;
+    private final AtomicBoolean gone = new AtomicBoolean();
+
+    Borrowed(Connection connection, boolean pooled) {
+      this.connection = connection;
+      this.pooled = pooled;
+    }
+
+    Connection connection() {
+      return connection;
+    }
+
+    void giveBackUntouched() {
+      gone.set(true);
+      JdbcUtils.closeConnection(connection);
+    }
+
+    void destroy(boolean orderly) {
+      if (!gone.getAndSet(true)) {
+        if (pooled || !orderly) {
+          abort(connection);
+        }
+        JdbcUtils.closeConnection(connection);
+      }
+    }
+  }
+}

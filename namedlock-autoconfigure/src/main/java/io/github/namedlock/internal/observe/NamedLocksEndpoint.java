@@ -1,0 +1,91 @@
+package io.github.namedlock.internal.observe;
+
+import static java.util.Objects.requireNonNull;
+
+import io.github.namedlock.LockHolder;
+import io.github.namedlock.LockOptions;
+import io.github.namedlock.NamedLockListener;
+import io.github.namedlock.RunOutcome;
+import io.github.namedlock.internal.core.LockEngine;
+import io.github.namedlock.internal.jobs.Jobs;
+import io.github.namedlock.internal.jobs.ScheduledJob;
+import io.github.namedlock.internal.tx.Locker;
+import java.time.Instant;
+import java.util.Comparator;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import org.springframework.boot.actuate.endpoint.annotation.Endpoint;
+import org.springframework.boot.actuate.endpoint.annotation.ReadOperation;
+import org.springframework.boot.actuate.endpoint.annotation.Selector;
+
+/**
+ * {@code /actuator/namedlocks}: this node's locks and jobs, and who holds a name in the cluster.
+ */
+@Endpoint(id = "namedlocks")
+public final class NamedLocksEndpoint {
+
+  /** This node. */
+  public record Summary(
+      LockHealth session, List<LockEngine.LockState> locks, List<JobState> jobs) {}
+
+  /** One schedule of a locked method. {@code running} is about this node. */
+  public record JobState(
+      String name,
+      List<String> locks,
+      String schedule,
+      boolean running,
+      @Nullable RunOutcome lastOutcome,
+      @Nullable Instant lastDue,
+      @Nullable Instant nextDue) {}
+
+  /** A name as the server knows it, and its holder if it has one. */
+  public record Lookup(String name, @Nullable LockHolder holder) {}
+
+  /** A name with the prefix, as most locks are taken, and without. */
+  public record Holders(Lookup prefixed, Lookup bare) {}
+
+  private final Locker locker;
+  private final Jobs jobs;
+
+  public NamedLocksEndpoint(Locker locker, Jobs jobs) {
+    this.locker = locker;
+    this.jobs = jobs;
+  }
+
+  @ReadOperation
+  public Summary summary() {
+    LockEngine engine = locker.engine();
+    return new Summary(
+        LockHealth.of(engine.sessions()),
+        engine.snapshot().stream()
+            .sorted(Comparator.comparing(LockEngine.LockState::name))
+            .toList(),
+        jobs.all().stream().map(NamedLocksEndpoint::state).toList());
+  }
+
+  private static JobState state(ScheduledJob job) {
+    NamedLockListener.RunEvent last = job.last();
+    return new JobState(
+        job.name(),
+        job.lockNames(),
+        job.schedule(),
+        job.isRunning(),
+        last == null ? null : last.outcome(),
+        last == null ? null : last.due(),
+        job.nextDue());
+  }
+
+  /** The name may have slashes. */
+  @ReadOperation
+  public Holders holders(@Selector(match = Selector.Match.ALL_REMAINING) String... name) {
+    String whole = String.join("/", name);
+    return new Holders(lookUp(whole, true), lookUp(whole, false));
+  }
+
+  private Lookup lookUp(String name, boolean prefixed) {
+    LockHolder holder =
+        locker.holder(name, LockOptions.defaults().withPrefixed(prefixed)).orElse(null);
+    return new Lookup(
+        requireNonNull(locker.engine().sessions().names()).of(name, prefixed).onServer(), holder);
+  }
+}

@@ -1,0 +1,119 @@
+package io.github.namedlock.internal.server;
+
+import java.util.List;
+
+/**
+ * One lock function to evaluate on a session, and its answer. The answer is written by the thread
+ * that sends the statement, and read once the request's future has completed.
+ */
+public final class Op {
+  /** The answer to a {@code TAKE} or {@code WAIT} that got the lock. */
+  public static final long GRANTED = -1;
+
+  /** What to do, and what the answer means. */
+  public enum Kind {
+    /** Takes the name if no session has it: {@link #GRANTED}, else the holder's id or 0. */
+    TAKE,
+    /** Waits for the name: {@link #GRANTED}, or 0 when the time is up. */
+    WAIT,
+    /** 1 if this session had the name, else 0. */
+    RELEASE,
+    /** The holder's id, or 0. */
+    PEEK,
+    /** 1 if no session has the name, else 0. Cheaper for the server than {@code PEEK}. */
+    IS_FREE,
+    /** 1 if the server accepts writes, else 0. */
+    WRITABLE,
+    /** Where the session with a given id connected from, as text. */
+    ADDRESS
+  }
+
+  private final Kind kind;
+  private final String name;
+  private final long argument;
+  private long answer;
+  private String text = "";
+
+  private Op(Kind kind, String name, long argument) {
+    this.kind = kind;
+    this.name = name;
+    this.argument = argument;
+  }
+
+  public static Op take(String name) {
+    return new Op(Kind.TAKE, name, 0);
+  }
+
+  static Op waitFor(String name, long seconds) {
+    return new Op(Kind.WAIT, name, seconds);
+  }
+
+  public static Op release(String name) {
+    return new Op(Kind.RELEASE, name, 0);
+  }
+
+  /**
+   * Releases a name that the session is known to have, so that success itself proves the session.
+   */
+  static Op releaseHeld(String name) {
+    return new Op(Kind.RELEASE, name, 1);
+  }
+
+  public boolean releasesHeld() {
+    return kind == Kind.RELEASE && argument == 1;
+  }
+
+  public static Op peek(String name) {
+    return new Op(Kind.PEEK, name, 0);
+  }
+
+  static Op isFree(String name) {
+    return new Op(Kind.IS_FREE, name, 0);
+  }
+
+  static Op writable() {
+    return new Op(Kind.WRITABLE, "", 0);
+  }
+
+  static Op address(long sessionId) {
+    return new Op(Kind.ADDRESS, "", sessionId);
+  }
+
+  /** A request that waits does so in its first op, and shares its statement with no other. */
+  static boolean waits(List<Op> ops) {
+    return !ops.isEmpty() && ops.get(0).kind() == Kind.WAIT;
+  }
+
+  public Kind kind() {
+    return kind;
+  }
+
+  public String name() {
+    return name;
+  }
+
+  /** The seconds of a {@code WAIT}, or the session id of an {@code ADDRESS}. */
+  public long argument() {
+    return argument;
+  }
+
+  public long answer() {
+    return answer;
+  }
+
+  public boolean granted() {
+    return answer == GRANTED;
+  }
+
+  String text() {
+    return text;
+  }
+
+  public void setAnswer(long answer) {
+    this.answer = answer;
+  }
+
+  public void setText(String text) {
+    this.text = text;
+  }
+}

@@ -1,0 +1,36 @@
+package io.github.namedlock.internal.tx;
+
+import io.github.namedlock.internal.core.Hold;
+import io.github.namedlock.internal.core.Section;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+
+/** The locks that are kept for one transaction. Only that transaction's thread uses it. */
+final class Kept {
+  private final Set<Hold> holds = new HashSet<>();
+  private final List<Section> extensions = new ArrayList<>();
+
+  void add(Section section) {
+    List<Hold> added = new ArrayList<>(section.holds());
+    added.removeIf(holds::contains);
+    if (holds.addAll(added)) {
+      extensions.add(section.extend(added));
+    }
+  }
+
+  /** Reports no loss: one before the commit has met the fence, and one after it does no harm. */
+  void release() {
+    if (extensions.isEmpty()) {
+      return;
+    }
+    boolean alone = extensions.size() == 1;
+    List<CompletableFuture<?>> releases = new ArrayList<>();
+    extensions.forEach(extension -> releases.add(extension.close(alone, true)));
+    extensions.clear();
+    holds.clear();
+    releases.forEach(CompletableFuture::join);
+  }
+}

@@ -1,8 +1,0 @@
-/**
- * MySQL and MariaDB over JDBC: where connections come from, which servers are refused, and every
- * SQL statement that the library sends.
- */
-@NullMarked
-package io.github.namedlock.mysql;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,8 +1,0 @@
-/**
- * Which node does a due run of a locked {@code @Scheduled} job. Nodes agree through helper names on
- * the server, with no table and no leader.
- */
-@NullMarked
-package io.github.namedlock.schedule;
-
-import org.jspecify.annotations.NullMarked;

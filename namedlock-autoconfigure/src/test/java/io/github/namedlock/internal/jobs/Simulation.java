@@ -1,0 +1,265 @@
+package io.github.namedlock.internal.jobs;
+
+import io.github.namedlock.RunOutcome;
+import io.github.namedlock.internal.server.HelperSession;
+import io.github.namedlock.internal.server.InProcessServer;
+import io.github.namedlock.internal.server.Op;
+import io.github.namedlock.internal.server.Session;
+import java.time.Clock;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.ZoneId;
+import java.time.ZoneOffset;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.HashSet;
+import java.util.List;
+import java.util.PriorityQueue;
+import java.util.Random;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+
+/** Nodes that share one job, in simulated time. Each has its own clock and one scheduler thread. */
+final class Simulation {
+  record Run(long id, int node, Instant start, Instant end) {}
+
+  private record Event(Instant at, long order, Runnable action) {}
+
+  final List<Run> runs = new ArrayList<>();
+  final List<RunOutcome> skips = new ArrayList<>();
+  final Random random;
+  Supplier<Duration> jobLength = () -> Duration.ofMillis(5);
+
+  private final Timetable timetable;
+  private final InProcessServer server = new InProcessServer();
+  private final List<Node> nodes = new ArrayList<>();
+  private final PriorityQueue<Event> events =
+      new PriorityQueue<>(Comparator.comparing(Event::at).thenComparing(Event::order));
+  private long order;
+  private Instant now;
+  private boolean serverUp = true;
+
+  Simulation(Timetable timetable, long seed, Instant start) {
+    this.timetable = timetable;
+    random = new Random(seed);
+    now = start.plusMillis(random.nextInt(1000));
+  }
+
+  Node startNode(Duration skew) {
+    Node node = new Node(nodes.size(), skew);
+    nodes.add(node);
+    return node;
+  }
+
+  void pass(Duration time) {
+    Instant end = now.plus(time);
+    while (!events.isEmpty() && !events.peek().at().isAfter(end)) {
+      Event next = events.remove();
+      now = next.at();
+      next.action().run();
+    }
+    now = end;
+  }
+
+  void serverDownFor(Duration time) {
+    serverUp = false;
+    nodes.forEach(Node::disconnect);
+    pass(time);
+    serverUp = true;
+  }
+
+  private void at(Instant time, Runnable action) {
+    events.add(new Event(time.isBefore(now) ? now : time, order++, action));
+  }
+
+  final class Node extends Clock implements Job.Host {
+    private final int number;
+    private final Duration skew;
+    private final Ledger ledger = new Ledger("job", timetable, this);
+    private final Job job = new Job(timetable, this);
+    private Link link;
+    private Instant connectedAt;
+    private Instant busyUntil = now;
+    private Instant lastCallAt = Instant.MIN;
+    private Instant firing;
+    private Instant lastFired;
+    private boolean stopping;
+    private boolean gone;
+
+    private Node(int number, Duration skew) {
+      this.number = number;
+      this.skew = skew;
+      tick(0);
+      Instant settled = instant().plusMillis(2120);
+      arm(timetable instanceof Timetable.Cron ? timetable.nextDue(instant()) : settled, settled);
+    }
+
+    private void tick(int count) {
+      if (gone) {
+        return;
+      }
+      if (link == null && serverUp && count % 5 == 0) {
+        link = new Link(server.open(""));
+        connectedAt = now;
+      }
+      job.tick();
+      if (link != null && count % 20 == 0) {
+        ledger.look(link);
+      }
+      at(now.plusMillis(50), () -> tick(count + 1));
+    }
+
+    /** Fires as Spring's scheduler does: fixedRate catches up, the others go on from the end. */
+    private void arm(Instant due, Instant notBefore) {
+      onSchedulerThread(
+          Collections.max(List.of(due, notBefore)).minus(skew),
+          () -> {
+            boolean delay = !timetable.pause().isZero();
+            lastFired = delay ? instant() : due;
+            firing = lastFired;
+            job.fire(firing);
+            Instant end = Collections.max(List.of(busyUntil, now)).plus(skew);
+            arm(
+                timetable.nextDue(delay || timetable instanceof Timetable.Cron ? end : due),
+                Instant.MIN);
+          });
+    }
+
+    private void onSchedulerThread(Instant time, Runnable task) {
+      at(
+          time,
+          () -> {
+            if (now.isBefore(busyUntil)) {
+              onSchedulerThread(busyUntil, task);
+            } else if (!stopping) {
+              task.run();
+            }
+          });
+    }
+
+    void blockScheduler(Duration time) {
+      busyUntil = Collections.max(List.of(busyUntil, now)).plus(time);
+    }
+
+    /** Lets the current run end and be seen, as a real node does, and leaves. */
+    void stop() {
+      stopping = true;
+      pass(
+          Duration.between(
+              now, Collections.max(List.of(now, busyUntil, lastCallAt.plusMillis(1300)))));
+      gone = true;
+      disconnect();
+    }
+
+    private void disconnect() {
+      if (link != null) {
+        link.session.close(true);
+        link = null;
+      }
+    }
+
+    int namesHeld() {
+      return link.held.size();
+    }
+
+    @Override
+    public Instant instant() {
+      return now.plus(skew);
+    }
+
+    @Override
+    public ZoneId getZone() {
+      return ZoneOffset.UTC;
+    }
+
+    @Override
+    public Clock withZone(ZoneId zone) {
+      return this;
+    }
+
+    @Override
+    public Clock clock() {
+      return this;
+    }
+
+    @Override
+    public HelperSession settledSession() {
+      return link != null && !now.isBefore(connectedAt.plusMillis(2100)) ? link : null;
+    }
+
+    @Override
+    public HelperSession session() {
+      return link;
+    }
+
+    @Override
+    public Ledger ledger() {
+      return ledger;
+    }
+
+    @Override
+    public void resubmit(Runnable attempt) {
+      Instant due = lastFired;
+      onSchedulerThread(
+          now,
+          () -> {
+            firing = due;
+            attempt.run();
+          });
+    }
+
+    @Override
+    public void call(Instant nextDue, Consumer<RunOutcome> onEnd) {
+      lastCallAt = now;
+      busyUntil = now.plus(jobLength.get());
+      runs.add(new Run(timetable.runAt(firing), number, now, busyUntil));
+      at(busyUntil, () -> onEnd.accept(RunOutcome.RAN));
+    }
+
+    @Override
+    public void report(Instant due, RunOutcome outcome, boolean called) {
+      if (!called) {
+        skips.add(outcome);
+      }
+    }
+  }
+
+  /** A session that answers at once. */
+  private static final class Link implements HelperSession {
+    final Session session;
+    final Set<String> held = new HashSet<>();
+
+    Link(Session session) {
+      this.session = session;
+    }
+
+    @Override
+    public long id() {
+      return session.id();
+    }
+
+    @Override
+    public boolean holds(String name) {
+      return held.contains(name);
+    }
+
+    @Override
+    public CompletableFuture<Void> submit(List<Op> ops) {
+      session.run(ops);
+      for (Op op : ops) {
+        if (op.granted()) {
+          held.add(op.name());
+        } else if (op.kind() == Op.Kind.RELEASE) {
+          held.remove(op.name());
+        }
+      }
+      return CompletableFuture.completedFuture(null);
+    }
+
+    @Override
+    public void flush(boolean here) {}
+  }
+}
