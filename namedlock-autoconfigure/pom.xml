@@ -113,6 +113,11 @@
       <artifactId>spring-integration-core</artifactId>
       <optional>true</optional>
     </dependency>
+    <dependency>
+      <groupId>org.springframework</groupId>
+      <artifactId>spring-test</artifactId>
+      <optional>true</optional>
+    </dependency>
     <!-- javac warns about Spring 6 class files without it. -->
     <dependency>
       <groupId>com.google.code.findbugs</groupId>

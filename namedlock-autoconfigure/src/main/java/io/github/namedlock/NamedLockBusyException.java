@@ -7,4 +7,8 @@ public final class NamedLockBusyException extends NamedLockException {
   public NamedLockBusyException(String message) {
     super(message);
   }
+
+  public NamedLockBusyException(String message, String lockName) {
+    super(message, null, lockName);
+  }
 }

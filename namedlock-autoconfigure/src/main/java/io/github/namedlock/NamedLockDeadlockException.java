@@ -7,4 +7,8 @@ public final class NamedLockDeadlockException extends NamedLockException {
   public NamedLockDeadlockException(String message) {
     super(message);
   }
+
+  public NamedLockDeadlockException(String message, String lockName) {
+    super(message, null, lockName);
+  }
 }

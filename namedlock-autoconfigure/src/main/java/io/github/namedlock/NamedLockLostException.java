@@ -7,4 +7,8 @@ public final class NamedLockLostException extends NamedLockException {
   public NamedLockLostException(String message) {
     super(message);
   }
+
+  public NamedLockLostException(String message, String lockName) {
+    super(message, null, lockName);
+  }
 }

@@ -9,4 +9,8 @@ public final class NamedLockUnavailableException extends NamedLockException {
   public NamedLockUnavailableException(String message, @Nullable Throwable cause) {
     super(message, cause);
   }
+
+  public NamedLockUnavailableException(String message, @Nullable Throwable cause, String lockName) {
+    super(message, cause, lockName);
+  }
 }

@@ -57,9 +57,13 @@ public interface NamedLocks {
 
   /** Does the work under the lock. */
   default void run(String name, LockOptions options, Runnable work) {
-    try (HeldLock ignored = acquire(name, options)) {
-      work.run();
-    }
+    call(
+        name,
+        options,
+        () -> {
+          work.run();
+          return true;
+        });
   }
 
   default void run(String name, Runnable work) {

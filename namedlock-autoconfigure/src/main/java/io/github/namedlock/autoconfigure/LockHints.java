@@ -25,11 +25,24 @@ final class LockHints implements RuntimeHintsRegistrar, BeanRegistrationAotProce
   @Override
   public void registerHints(RuntimeHints hints, @Nullable ClassLoader classLoader) {
     BindableRuntimeHintsRegistrar.forTypes(NamedLockProperties.class).registerHints(hints);
-    JobFinder.TASK_WRAPPERS.forEach(
-        wrapper ->
-            hints
-                .reflection()
-                .registerType(TypeReference.of(wrapper), MemberCategory.DECLARED_FIELDS));
+    Stream.of(
+            JobFinder.TASK_WRAPPERS.stream(),
+            Stream.of("org.springframework.orm.jpa.AbstractEntityManagerFactoryBean"),
+            Stream.of(
+                    "AbstractPersistentCollection",
+                    "PersistentArrayHolder",
+                    "PersistentBag",
+                    "PersistentIdentifierBag",
+                    "PersistentList",
+                    "PersistentMap",
+                    "PersistentSet")
+                .map("org.hibernate.collection.spi."::concat))
+        .flatMap(types -> types)
+        .forEach(
+            type ->
+                hints
+                    .reflection()
+                    .registerType(TypeReference.of(type), MemberCategory.DECLARED_FIELDS));
     Stream.of(
             "io.github.namedlock.internal.method.CallContext$Root",
             "com.zaxxer.hikari.HikariConfig",

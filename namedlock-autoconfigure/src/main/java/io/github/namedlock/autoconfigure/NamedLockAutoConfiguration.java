@@ -39,7 +39,9 @@ public class NamedLockAutoConfiguration {
 
   @Bean(Node.BEAN_NAME)
   Node namedLockNode(
-      ConfigurableListableBeanFactory beans, Environment environment, FenceInstaller fences) {
+      ConfigurableListableBeanFactory beans,
+      Environment environment,
+      TransactionInstaller transactions) {
     NamedLockProperties properties = NamedLockProperties.from(environment);
     String prefix = properties.strippedPrefix();
     Session.Factory sessions =
@@ -51,8 +53,8 @@ public class NamedLockAutoConfiguration {
                 new Lease(properties.lease()),
                 prefix,
                 properties.singleWriter());
-    Node node = new Node(properties, sessions, environment);
-    fences.activate(node.fence, beans);
+    Node node = new Node(properties, sessions, environment, transactions.tracker);
+    transactions.activate(node, beans);
     return node;
   }
 
@@ -76,8 +78,23 @@ public class NamedLockAutoConfiguration {
 
   @Bean
   @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
-  static FenceInstaller namedLockFenceInstaller() {
-    return new FenceInstaller();
+  static TransactionInstaller namedLockTransactionInstaller() {
+    return new TransactionInstaller();
+  }
+
+  @Bean
+  @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
+  static ReactiveFenceInstaller namedLockReactiveFenceInstaller(
+      ConfigurableListableBeanFactory beans,
+      LockedMethods methods,
+      TransactionInstaller transactions) {
+    return new ReactiveFenceInstaller(beans, methods, transactions::fence);
+  }
+
+  @Bean
+  @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
+  static SnapshotSimulationInstaller namedLockSnapshotSimulationInstaller(Environment environment) {
+    return new SnapshotSimulationInstaller(environment);
   }
 
   @Bean
@@ -103,13 +120,16 @@ public class NamedLockAutoConfiguration {
   @Bean
   @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
   static LockValidator namedLockValidator(
-      ConfigurableListableBeanFactory beans, LockedMethods methods) {
+      ConfigurableListableBeanFactory beans,
+      LockedMethods methods,
+      ReactiveFenceInstaller reactiveFences) {
     return new LockValidator(
         beans,
         methods,
         new LockValidator.Observer() {
           @Override
           public void beanCreated(String name, Object target, Collection<LockedMethod> locked) {
+            reactiveFences.beanCreated(name, locked);
             beans.registerDependentBean(Node.BEAN_NAME, name);
             beans.getBean(JobFinder.class).add(name, target, locked);
           }

@@ -12,6 +12,7 @@ import io.github.namedlock.internal.server.Sessions;
 import io.github.namedlock.internal.server.Threads;
 import io.github.namedlock.internal.tx.CommitFence;
 import io.github.namedlock.internal.tx.Locker;
+import io.github.namedlock.internal.tx.TransactionTracker;
 import java.lang.reflect.Method;
 import java.net.InetAddress;
 import java.net.UnknownHostException;
@@ -44,7 +45,11 @@ final class Node implements SmartLifecycle, DisposableBean {
   private volatile boolean running;
   private volatile Duration shutdownTimeLeft;
 
-  Node(NamedLockProperties properties, Session.Factory sessions, Environment environment) {
+  Node(
+      NamedLockProperties properties,
+      Session.Factory sessions,
+      Environment environment,
+      TransactionTracker tracker) {
     Threads threads = new Threads();
     Events events = new Events(threads::newThread);
     events.addInline(new LockLog());
@@ -60,10 +65,14 @@ final class Node implements SmartLifecycle, DisposableBean {
             properties.maxWaiters(),
             threads,
             events);
+    fence = new CommitFence(engine, tracker);
     locker =
-        new Locker(engine, new Locker.Defaults(properties.timeout(), properties.allowStaleReads()));
+        new Locker(
+            engine,
+            new Locker.Defaults(properties.timeout(), properties.allowStaleReads()),
+            tracker,
+            fence);
     jobs = new Jobs(engine);
-    fence = new CommitFence(engine);
     shutdownTimeout =
         org.springframework.boot.context.properties.bind.Binder.get(environment)
             .bind("spring.lifecycle.timeout-per-shutdown-phase", Duration.class)

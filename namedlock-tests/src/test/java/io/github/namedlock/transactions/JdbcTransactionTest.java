@@ -14,8 +14,8 @@ import io.github.namedlock.HeldLock;
 import io.github.namedlock.LockOptions;
 import io.github.namedlock.NamedLockBusyException;
 import io.github.namedlock.NamedLockDeadlockException;
-import io.github.namedlock.NamedLockException;
 import io.github.namedlock.NamedLockLostException;
+import io.github.namedlock.NamedLockStaleReadException;
 import io.github.namedlock.NamedLocks;
 import io.github.namedlock.support.App;
 import io.github.namedlock.support.Counter;
@@ -202,7 +202,7 @@ class JdbcTransactionTest extends ServerTest {
                           counter.read();
                           counter.increment(() -> {});
                         }))
-        .isExactlyInstanceOf(NamedLockException.class)
+        .isInstanceOf(NamedLockStaleReadException.class)
         .hasMessageMatching(".*before the transaction.*READ_COMMITTED.*allowStaleReads.*");
     assertThat(outsider.isFree("counter")).isTrue();
   }

@@ -7,7 +7,6 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.github.namedlock.MysqlNamedLock;
-import io.github.namedlock.NamedLockException;
 import io.github.namedlock.NamedLockLostException;
 import io.github.namedlock.support.App;
 import io.github.namedlock.support.ServerTest;
@@ -140,20 +139,6 @@ class JpaTransactionTest extends ServerTest {
               status.setRollbackOnly();
             });
     assertThat(outsider.total()).isZero();
-  }
-
-  @Test
-  void unsavedChangesAreRefusedAndNotDropped() {
-    start();
-    inView(
-        () -> {
-          Account account = accounts.load(2);
-          account.total = 7;
-          assertThatThrownBy(() -> accounts.increment(() -> {}))
-              .isExactlyInstanceOf(NamedLockException.class)
-              .hasMessageContaining("unsaved changes");
-          assertThat(account.total).isEqualTo(7);
-        });
   }
 
   @Test

@@ -18,8 +18,6 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeoutException;
-import java.util.function.Consumer;
-import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -38,7 +36,6 @@ public final class Attempt {
   private final long startedAt = System.nanoTime();
   private final long deadline;
 
-  private boolean checked;
   private volatile @Nullable Acquisition acquisition;
   private volatile @Nullable Refusal refusal;
 
@@ -50,42 +47,43 @@ public final class Attempt {
   }
 
   /**
-   * Waits for the locks and attaches them to this thread.
+   * Finds out which of the locks this thread has already. The node's first call connects for it.
    *
-   * @param known says whether a lock that is only kept for a transaction has been checked for this
-   *     work
-   * @param check runs first, with a lock that is new to the work, unless all are re-entered
-   * @return null if a lock could not be had, which {@link #failure()} explains
+   * @return null if the server could not be reached, which {@link #failure()} explains
    */
-  public @Nullable Section await(Predicate<Hold> known, Consumer<LockName> check) {
+  public @Nullable LockPlan plan() {
     Names spelling = queues.sessions.names();
     if (spelling == null && (spelling = awaitSpelling()) == null) {
-      return refused();
+      refused();
+      return null;
     }
     Owner owner = engine.owner();
     List<Map.Entry<LockName, String>> names = request.resolve(spelling);
-    Reentry reentry;
     synchronized (queues.monitor) {
-      reentry = Reentry.of(names, owner, known);
+      return new LockPlan(names, owner);
     }
-    Acquisition pending = new Acquisition(queues, reentry.wanted(), deadline, owner);
+  }
+
+  /**
+   * Waits for the locks and attaches them to this thread.
+   *
+   * @return null if a lock could not be had, which {@link #failure()} explains
+   */
+  public @Nullable Section await(LockPlan plan) {
+    Owner owner = engine.owner();
+    Acquisition pending = new Acquisition(queues, plan.wanted, deadline, owner);
     acquisition = pending;
-    boolean waits = !reentry.wanted().isEmpty();
-    if (waits && Thread.currentThread().isInterrupted()) {
-      refusal = Refusal.ABANDONED;
-      return refused();
-    }
-    if (reentry.toCheck() != null) {
-      checked = true;
-      check.accept(reentry.toCheck());
-    }
-    if (waits) {
+    if (plan.mayWait()) {
+      if (Thread.currentThread().isInterrupted()) {
+        refusal = Refusal.ABANDONED;
+        return refused();
+      }
       queues.monitor.step(true, () -> engine.admit(pending));
       if (!pending.done.isDone()) {
         keepTime(pending);
       }
     }
-    return conclude(pending, reentry.held(), owner);
+    return conclude(pending, plan.reentered, owner);
   }
 
   private @Nullable Names awaitSpelling() {
@@ -255,18 +253,6 @@ public final class Attempt {
 
   private Duration waited() {
     return Duration.ofNanos(System.nanoTime() - startedAt);
-  }
-
-  /** Whether {@link #await} ran its check. */
-  public boolean wasChecked() {
-    return checked;
-  }
-
-  /** Records that the thread's data is no older than the locks that this attempt took. */
-  public void markChecked() {
-    synchronized (queues.monitor) {
-      requireNonNull(acquisition).holds.forEach(hold -> hold.checked = true);
-    }
   }
 
   /**

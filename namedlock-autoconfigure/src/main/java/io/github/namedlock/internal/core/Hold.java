@@ -34,9 +34,6 @@ public final class Hold {
   /** Whether a caller got it. One that was given back during an acquisition is not reported. */
   boolean announced;
 
-  /** Whether the data of the call that took it was made sure to be no older than the lock. */
-  boolean checked;
-
   private volatile @Nullable String loss;
   private volatile boolean guardOpen;
 
@@ -49,7 +46,7 @@ public final class Hold {
     return grant;
   }
 
-  LockName name() {
+  public LockName name() {
     return grant.name();
   }
 
@@ -80,7 +77,8 @@ public final class Hold {
   /** Says that this lock, which must be lost, was lost. */
   public NamedLockLostException lostException(String consequence) {
     return new NamedLockLostException(
-        "Lock " + name() + " was lost: " + grant.channel().failure().reason() + ". " + consequence);
+        "Lock " + name() + " was lost: " + grant.channel().failure().reason() + ". " + consequence,
+        name().onServer());
   }
 
   public NamedLockListener.LockEvent event() {

@@ -9,10 +9,8 @@ import io.github.namedlock.internal.server.Threads;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Objects;
-import java.util.Set;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
@@ -111,17 +109,14 @@ public final class LockEngine implements AutoCloseable {
     return holds;
   }
 
-  /** Records that a transaction under these locks has committed, or was refused by the fence. */
-  public void noteCommit(List<Hold> holds, boolean passed) {
+  /** Whether the current thread has a lock. */
+  public boolean holdsAny() {
+    Owner owner = owners.get();
+    if (owner == null) {
+      return false;
+    }
     synchronized (queues.monitor) {
-      Set<Section> told = new HashSet<>();
-      for (Hold hold : holds) {
-        for (Section section : hold.sections) {
-          if (section.isAttached() && told.add(section)) {
-            section.noteCommit(passed);
-          }
-        }
-      }
+      return !owner.holds.isEmpty();
     }
   }
 

@@ -70,7 +70,8 @@ record Refusal(Reason reason, long holder, String detail, @Nullable Throwable ca
                   + waited.toMillis()
                   + " ms: "
                   + (by == null ? detail : "it is held by " + by)
-                  + ". Try again later, or allow a longer timeout.");
+                  + ". Try again later, or allow a longer timeout.",
+              name);
       case DEADLOCK ->
           new NamedLockDeadlockException(
               "Deadlock on lock "
@@ -78,14 +79,18 @@ record Refusal(Reason reason, long holder, String detail, @Nullable Throwable ca
                   + ": "
                   + detail
                   + ". Nothing was rolled back. Name all the locks in one"
-                  + " annotation or call, which takes them in a safe order.");
+                  + " annotation or call, which takes them in a safe order.",
+              name);
       case UNAVAILABLE ->
           new NamedLockUnavailableException(
-              "Lock " + lock + " is unavailable, so the work did not run: " + detail + ".", cause);
+              "Lock " + lock + " is unavailable, so the work did not run: " + detail + ".",
+              cause,
+              name);
       case ABANDONED ->
           new NamedLockException(
               "Interrupted while waiting for lock " + lock + ", so the work did not run.",
-              new InterruptedException());
+              new InterruptedException(),
+              name);
     };
   }
 }

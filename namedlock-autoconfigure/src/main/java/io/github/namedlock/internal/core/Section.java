@@ -30,9 +30,6 @@ public final class Section {
   private @Nullable Consumer<NamedLockException> onAbort;
   private @Nullable NamedLockException abort;
   private @Nullable Future<?> limit;
-  private boolean committed;
-  private boolean lostByThen;
-  private boolean refused;
   private volatile boolean closed;
 
   /** Whether this section only keeps locks for a transaction, with no work of its own. */
@@ -162,7 +159,9 @@ public final class Section {
                   + Names.quote(name())
                   + " was cancelled after its interruptAfter of "
                   + options.interruptAfter()
-                  + "."));
+                  + ".",
+              null,
+              holds.isEmpty() ? null : holds.get(0).name().onServer()));
     }
   }
 
@@ -186,13 +185,6 @@ public final class Section {
     }
   }
 
-  /** Called under the monitor when a transaction of the attached thread has met the fence. */
-  void noteCommit(boolean passed) {
-    committed |= passed;
-    refused |= !passed;
-    lostByThen = firstLost() != null;
-  }
-
   public String name() {
     return holds.stream().map(hold -> hold.name().onServer()).collect(Collectors.joining(", "));
   }
@@ -201,11 +193,9 @@ public final class Section {
    * Leaves the section. A lock that nothing else uses is released, or kept for its minimum time.
    *
    * @param here whether the calling thread may send the release itself
-   * @param commitIsLast whether the work is known to end with its commit, if it has one
-   * @return when the server has confirmed the releases: the loss to report, or null
+   * @return when the server has confirmed the releases: the loss of a lock, or null
    */
-  public CompletableFuture<@Nullable NamedLockLostException> close(
-      boolean here, boolean commitIsLast) {
+  public CompletableFuture<@Nullable NamedLockLostException> close(boolean here) {
     List<CompletableFuture<Boolean>> releases = new ArrayList<>(holds.size());
     Exit exit = new Exit();
     queues.monitor.step(
@@ -214,9 +204,6 @@ public final class Section {
           if (!closed) {
             closed = true;
             exit.lost = firstLost();
-            // Reporting a loss that came after the work was committed would have it done twice.
-            exit.reports =
-                !(committed && !refused && (commitIsLast || lostByThen || exit.lost == null));
             leave(releases);
           }
         });
@@ -229,13 +216,12 @@ public final class Section {
 
   private final class Exit {
     @Nullable Hold lost;
-    boolean reports;
 
     @Nullable NamedLockLostException report() {
       for (int i = 0; lost == null && i < holds.size(); i++) {
         lost = holds.get(i).released.getNow(true) ? null : holds.get(i);
       }
-      return reports && lost != null
+      return lost != null
           ? lost.lostException(
               "Another node may have worked under it at the same time: check what this call did"
                   + " outside a transaction.")

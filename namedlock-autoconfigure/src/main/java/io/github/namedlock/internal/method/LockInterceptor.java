@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import io.github.namedlock.NamedLockBusyException;
 import io.github.namedlock.NamedLockException;
-import io.github.namedlock.NamedLockLostException;
 import io.github.namedlock.NamedLockUnavailableException;
 import io.github.namedlock.RunOutcome;
 import io.github.namedlock.internal.tx.LockedCall;
@@ -50,7 +49,8 @@ final class LockInterceptor implements MethodInterceptor {
                   method.names(target, invocation.getArguments()),
                   method.options,
                   method.onBusy,
-                  method.demarcation);
+                  method.transaction,
+                  invocation.getArguments());
     } catch (RuntimeException | Error e) {
       onEnd.accept(refused(e));
       if (future && e instanceof NamedLockException) {
@@ -79,11 +79,11 @@ final class LockInterceptor implements MethodInterceptor {
     }
     try {
       exit(call, null, onEnd);
-    } catch (NamedLockLostException lost) {
+    } catch (NamedLockException e) {
       if (future) {
-        return CompletableFuture.failedFuture(lost);
+        return CompletableFuture.failedFuture(e);
       }
-      throw lost;
+      throw e;
     }
     return returned;
   }
@@ -121,9 +121,9 @@ final class LockInterceptor implements MethodInterceptor {
     Throwable ending = failure;
     try {
       call.exit(failure);
-    } catch (NamedLockLostException lost) {
-      ending = lost;
-      throw lost;
+    } catch (NamedLockException e) {
+      ending = e;
+      throw e;
     } finally {
       onEnd.accept(ended(call, ending));
     }

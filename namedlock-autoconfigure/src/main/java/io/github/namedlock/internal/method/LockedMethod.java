@@ -5,7 +5,7 @@ import io.github.namedlock.MysqlNamedLock;
 import io.github.namedlock.OnBusy;
 import io.github.namedlock.RunOutcome;
 import io.github.namedlock.internal.core.LockRequest;
-import io.github.namedlock.internal.tx.Locker;
+import io.github.namedlock.internal.tx.MethodTransaction;
 import java.lang.reflect.Method;
 import java.time.Duration;
 import java.util.ArrayDeque;
@@ -27,23 +27,17 @@ import org.springframework.core.env.Environment;
 import org.springframework.expression.EvaluationContext;
 import org.springframework.scheduling.annotation.Async;
 import org.springframework.scheduling.annotation.Scheduled;
-import org.springframework.transaction.TransactionDefinition;
-import org.springframework.transaction.annotation.AnnotationTransactionAttributeSource;
-import org.springframework.transaction.interceptor.TransactionAttribute;
 import org.springframework.util.PropertyPlaceholderHelper;
 
 /** An annotated method of one class, with its annotation parsed and checked. */
 public final class LockedMethod {
-  private static final AnnotationTransactionAttributeSource TRANSACTIONS =
-      new AnnotationTransactionAttributeSource(false);
-
   final Method method;
   final Class<?> returnType;
   final LockOptions options;
   final OnBusy onBusy;
   final Returns returns;
   final @Nullable ReactiveAdapter adapter;
-  final Locker.Demarcation demarcation;
+  final MethodTransaction transaction;
 
   private final List<NameTemplate> templates;
   private final EvaluationContext expressions;
@@ -89,7 +83,7 @@ public final class LockedMethod {
     returnType = returned.toClass();
     returns = Returns.of(method, returned, async, onBusy);
     adapter = returns == Returns.PUBLISHER ? Returns.adapter(returnType) : null;
-    demarcation = demarcation(TRANSACTIONS.getTransactionAttribute(method, type));
+    transaction = MethodTransaction.of(method, type, beans);
     job = lock.oncePerRun() && MergedAnnotations.from(method).isPresent(Scheduled.class);
   }
 
@@ -135,28 +129,17 @@ public final class LockedMethod {
     return span;
   }
 
-  private static Locker.Demarcation demarcation(@Nullable TransactionAttribute transaction) {
-    if (transaction == null) {
-      return Locker.Demarcation.NONE;
-    }
-    boolean writes = !transaction.isReadOnly();
-    return switch (transaction.getPropagationBehavior()) {
-      case TransactionDefinition.PROPAGATION_REQUIRES_NEW ->
-          writes ? Locker.Demarcation.STARTS : Locker.Demarcation.SUSPENDS;
-      case TransactionDefinition.PROPAGATION_NOT_SUPPORTED -> Locker.Demarcation.SUSPENDS;
-      case TransactionDefinition.PROPAGATION_SUPPORTS ->
-          writes ? Locker.Demarcation.MAY_JOIN : Locker.Demarcation.NONE;
-      case TransactionDefinition.PROPAGATION_NEVER -> Locker.Demarcation.NONE;
-      default -> writes ? Locker.Demarcation.JOINS : Locker.Demarcation.NONE;
-    };
-  }
-
   public Method method() {
     return method;
   }
 
   public List<NameTemplate> templates() {
     return templates;
+  }
+
+  /** Whether its work is a publisher's, or a Kotlin suspend function's. */
+  public boolean isReactive() {
+    return returns == Returns.PUBLISHER;
   }
 
   public boolean isPrefixed() {

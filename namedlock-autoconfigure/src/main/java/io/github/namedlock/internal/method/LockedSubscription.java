@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.github.namedlock.RunOutcome;
 import io.github.namedlock.internal.tx.LockedCall;
 import io.github.namedlock.internal.tx.Locker;
+import io.github.namedlock.internal.tx.ReactiveManagerInterceptor;
 import java.lang.reflect.UndeclaredThrowableException;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
@@ -103,6 +104,7 @@ final class LockedSubscription {
     try {
       Mono.fromCallable(() -> proceed(call))
           .flatMapMany(publisher -> publisher)
+          .contextWrite(context -> ReactiveManagerInterceptor.within(call, context))
           .subscribe(subscriber);
     } catch (Error fatal) {
       // Reactor throws these in place of signalling them, which would leave the lock held.

@@ -6,135 +6,113 @@ import io.github.namedlock.internal.core.Hold;
 import io.github.namedlock.internal.core.LockEngine;
 import io.github.namedlock.internal.mysql.Guard;
 import io.github.namedlock.internal.server.Channel;
-import io.github.namedlock.internal.server.Grant;
+import io.github.namedlock.internal.tx.hibernate.HibernateSession;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.function.Consumer;
-import java.util.function.Supplier;
 import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
-import org.springframework.core.Ordered;
 import org.springframework.jdbc.datasource.ConnectionHolder;
-import org.springframework.transaction.PlatformTransactionManager;
-import org.springframework.transaction.TransactionExecution;
-import org.springframework.transaction.TransactionExecutionListener;
-import org.springframework.transaction.support.ResourceTransactionManager;
 import org.springframework.transaction.support.TransactionSynchronization;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 
 /**
  * Rolls back a transaction whose thread has lost a lock. On the lock's own server the check is made
- * under a {@link Guard}, which leaves no gap. Elsewhere it is a question to the lock session just
- * before the commit.
+ * under a {@link Guard}, which leaves no gap. Elsewhere it is the plain check: a question to the
+ * lock session just before the commit.
  */
 public final class CommitFence {
-
-  /**
-   * A transaction's connection.
-   *
-   * @param beforeRelease registers what must run before the connection goes back to its pool
-   */
-  record Target(Connection connection, Consumer<Runnable> beforeRelease) {}
-
   private final LockEngine engine;
+  private final TransactionTracker tracker;
   private final Map<String, Boolean> guardedByUrl = new ConcurrentHashMap<>();
 
-  // A callback can run a whole transaction in the middle of another's commit.
-  private final ThreadLocal<@Nullable Commit> current = new ThreadLocal<>();
-
-  public CommitFence(LockEngine engine) {
+  public CommitFence(LockEngine engine, TransactionTracker tracker) {
     this.engine = engine;
+    this.tracker = tracker;
   }
 
-  /** The listener for one transaction manager. The fence is looked up only when it commits. */
-  public static TransactionExecutionListener listener(
-      PlatformTransactionManager manager, Supplier<@Nullable CommitFence> fence) {
-    return new TransactionExecutionListener() {
-      @Override
-      public void beforeCommit(TransactionExecution transaction) {
-        CommitFence active = fence.get();
-        if (active != null && !transaction.isReadOnly() && !transaction.isNested()) {
-          active.check(manager, transaction);
-        }
-      }
-
-      @Override
-      public void afterCommit(TransactionExecution transaction, @Nullable Throwable failure) {
-        finish(transaction, failure == null);
-      }
-
-      @Override
-      public void afterRollback(TransactionExecution transaction, @Nullable Throwable failure) {
-        finish(transaction, false);
-      }
-
-      private void finish(TransactionExecution transaction, boolean committed) {
-        CommitFence active = fence.get();
-        Commit commit = active == null ? null : active.current.get();
-        if (commit != null && commit.transaction == transaction) {
-          commit.finish(committed);
-        }
-      }
-    };
+  /** Puts the check before the commit of the current transaction, which has no listener. */
+  void checkAtCommit(OpenTransaction current) {
+    TransactionSynchronizationManager.registerSynchronization(
+        new TransactionSynchronization() {
+          @Override
+          public void beforeCommit(boolean readOnly) {
+            if (!readOnly) {
+              check(current);
+            }
+          }
+        });
   }
 
-  /** Whether the current thread holds a lock. */
-  public boolean isUnderLock() {
-    return !engine.held().isEmpty();
-  }
-
-  private void check(PlatformTransactionManager manager, TransactionExecution transaction) {
+  /** Throws unless the thread still has all its locks. */
+  void check(OpenTransaction transaction) {
     List<Hold> holds = engine.held();
     if (holds.isEmpty()) {
       return;
     }
-
     refuseIfLost(holds);
-    Target target = target(manager);
-    Commit commit = new Commit(transaction, holds, current.get());
-    current.set(commit);
-    if (TransactionSynchronizationManager.isSynchronizationActive()) {
-      TransactionSynchronizationManager.registerSynchronization(commit);
-    }
+    Connection connection = flushedConnection(transaction);
     try {
-      if (target != null && isGuarded(target.connection(), holds.get(0).grant().channel())) {
-        if (!commit.takeGuard(target)) {
-          loseOneOf(channels(holds));
-        }
-      } else {
+      if (connection == null || !isGuarded(connection, holds.get(0).grant().channel())) {
         channels(holds).forEach(Channel::confirm);
+      } else if (!transaction.guards.take(
+          connection, unguarded(holds), engine.sessions().lease())) {
+        loseOneOf(channels(holds));
       }
     } catch (SQLException e) {
       refuseIfLost(holds);
       throw new NamedLockUnavailableException(
           "Could not check lock "
-              + holds.get(0).grant().name()
+              + holds.get(0).name()
               + " before the commit, so the transaction was rolled back.",
-          e);
+          e,
+          holds.get(0).name().onServer());
     }
     refuseIfLost(holds);
+    transaction.fenced = true;
+  }
+
+  /** The plain check, for a transaction that belongs to no thread. */
+  void confirm(List<Hold> holds) {
+    channels(holds).forEach(Channel::confirm);
+    refuseIfLost(holds);
+  }
+
+  /** The transaction's connection if it can carry a guard, with all changes sent to it. */
+  private static @Nullable Connection flushedConnection(OpenTransaction transaction) {
+    if (transaction.resource instanceof ConnectionHolder holder) {
+      return holder.getConnection();
+    }
+    HibernateSession session = Jpa.hibernateSession(transaction.resource);
+    if (session == null) {
+      return null;
+    }
+    try {
+      // The guard must not be held while a flush waits for row locks.
+      session.flushForCommit();
+    } catch (RuntimeException e) {
+      transaction.versionConflicts.explain(e);
+      throw e;
+    }
+    session.beforeConnectionRelease(transaction.guards::release);
+    return session.connection();
+  }
+
+  /** A callback can run a transaction in the middle of a commit, whose guards then serve both. */
+  private List<Hold> unguarded(List<Hold> holds) {
+    List<Hold> unguarded = new ArrayList<>(holds);
+    for (OpenTransaction enclosing : tracker.open()) {
+      unguarded.removeIf(enclosing.guards::covers);
+    }
+    return unguarded;
   }
 
   private static List<Channel> channels(List<Hold> holds) {
     return holds.stream().map(hold -> hold.grant().channel()).distinct().toList();
-  }
-
-  private static @Nullable Target target(PlatformTransactionManager manager) {
-    Object resource =
-        manager instanceof ResourceTransactionManager local
-            ? TransactionSynchronizationManager.getResource(local.getResourceFactory())
-            : null;
-    if (resource instanceof ConnectionHolder holder) {
-      return new Target(holder.getConnection(), release -> {});
-    }
-    return resource != null && StaleReads.JPA ? Jpa.flushedTarget(resource) : null;
   }
 
   /** Settled once per URL, never per commit: after a failover, a missing token must mean lost. */
@@ -175,82 +153,10 @@ public final class CommitFence {
   private void refuseIfLost(List<Hold> holds) {
     for (Hold hold : holds) {
       if (hold.isLost()) {
-        engine.noteCommit(holds, false);
         engine.events().fire(hold.event(), NamedLockListener::commitRefused);
         throw hold.lostException(
             "The transaction was rolled back, and can be tried again under a new lock.");
       }
-    }
-  }
-
-  /** One commit under locks. It runs first, or an after-commit transaction would wait for it. */
-  private final class Commit implements TransactionSynchronization {
-    private final TransactionExecution transaction;
-    private final List<Hold> holds;
-    private final @Nullable Commit outer;
-    private final Set<Hold> guarded = new HashSet<>();
-    private @Nullable Guard guard;
-    private boolean finished;
-
-    Commit(TransactionExecution transaction, List<Hold> holds, @Nullable Commit outer) {
-      this.transaction = transaction;
-      this.holds = holds;
-      this.outer = outer;
-    }
-
-    private boolean guards(Hold hold) {
-      return guarded.contains(hold) || (outer != null && outer.guards(hold));
-    }
-
-    boolean takeGuard(Target target) throws SQLException {
-      Guard taken = new Guard(target.connection());
-      guard = taken;
-      target.beforeRelease().accept(this::releaseGuard);
-      List<Grant> grants = new ArrayList<>(holds.size());
-      for (Hold hold : holds) {
-        // The guards of an enclosing commit keep new holders out for this one too.
-        if (!guards(hold)) {
-          guarded.add(hold);
-          hold.setGuardOpen(true);
-          grants.add(hold.grant());
-        }
-      }
-      return taken.take(grants, engine.sessions().lease());
-    }
-
-    private void releaseGuard() {
-      Guard taken = guard;
-      guard = null;
-      if (taken != null && taken.release()) {
-        guarded.forEach(hold -> hold.setGuardOpen(false));
-      }
-      guarded.clear();
-    }
-
-    void finish(boolean committed) {
-      if (!finished) {
-        finished = true;
-        current.set(outer);
-        releaseGuard();
-        if (committed) {
-          engine.noteCommit(holds, true);
-        }
-      }
-    }
-
-    @Override
-    public int getOrder() {
-      return Ordered.HIGHEST_PRECEDENCE;
-    }
-
-    @Override
-    public void afterCommit() {
-      finish(true);
-    }
-
-    @Override
-    public void afterCompletion(int status) {
-      finish(status == STATUS_COMMITTED);
     }
   }
 }

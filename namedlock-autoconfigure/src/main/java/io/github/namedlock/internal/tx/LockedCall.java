@@ -8,6 +8,7 @@ import io.github.namedlock.internal.core.Hold;
 import io.github.namedlock.internal.core.LockEngine;
 import io.github.namedlock.internal.core.Section;
 import io.github.namedlock.internal.server.Names;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -16,15 +17,28 @@ import org.jspecify.annotations.Nullable;
 public final class LockedCall implements HeldLock {
   private final LockEngine engine;
   private final Section section;
-  private final Pins pins;
-  private final boolean endsWithCommit;
+  private final CallerTransactions transactions;
+  private final MethodTransaction method;
+  private final long startedAt = System.nanoTime();
+  private volatile @Nullable NamedLockException uncommitted;
   private volatile boolean reportedLoss;
 
-  LockedCall(LockEngine engine, Section section, Pins pins, Locker.Demarcation demarcation) {
+  final VersionConflicts versionConflicts = new VersionConflicts();
+
+  LockedCall(
+      LockEngine engine,
+      Section section,
+      CallerTransactions transactions,
+      MethodTransaction method) {
     this.engine = engine;
     this.section = section;
-    this.pins = pins;
-    endsWithCommit = demarcation.endsWithCommit();
+    this.transactions = transactions;
+    this.method = method;
+  }
+
+  /** Empty once the call has ended in order, as work that it has left running needs no lock. */
+  List<Hold> holdsInUse() {
+    return section.isClosed() && !reportedLoss ? List.of() : section.holds();
   }
 
   @Override
@@ -61,7 +75,8 @@ public final class LockedCall implements HeldLock {
               + " was lost before the work could start, so it did not run: "
               + lost.grant().channel().failure().reason()
               + ".",
-          null);
+          null,
+          lost.name().onServer());
     }
   }
 
@@ -73,8 +88,9 @@ public final class LockedCall implements HeldLock {
 
   /** The current thread stops owning the locks, as the work goes on elsewhere. */
   public void detach() {
-    OpenTransactions.leave(section);
+    uncommitted = transactions.commitCallbackWrites(section);
     section.detach();
+    Jpa.bypassCaches(engine.holdsAny());
   }
 
   /** Sets what stands in for an interrupt while no thread owns the locks. */
@@ -90,15 +106,27 @@ public final class LockedCall implements HeldLock {
   /**
    * Releases the locks and waits for the server to confirm it.
    *
-   * @param failure what the work threw, which a loss is added to and never replaces
-   * @throws NamedLockLostException if there is no such failure and a lock was lost
+   * @param failure what the work threw, which other trouble is added to and never replaces
+   * @throws NamedLockException if there is no such failure, and a lock was lost or the work's
+   *     writes could not be committed
    */
   public void exit(@Nullable Throwable failure) {
-    OpenTransactions.leave(section);
-    pins.keepForTransaction(section, false);
-    NamedLockLostException lost = section.close(true, endsWithCommit && failure == null).join();
-    if (lost != null && combine(failure, lost) != failure) {
-      throw (NamedLockLostException) lost.fillInStackTrace();
+    if (section.isClosed()) {
+      return;
+    }
+    // Reporting a loss that came after the work was committed would have it done twice.
+    boolean committed = failure == null && transactions.endedWithOwnCommit(method, startedAt);
+    NamedLockLostException lost;
+    try {
+      transactions.keepLocks(section);
+      uncommitted = transactions.commitCallbackWrites(section);
+    } finally {
+      lost = section.close(true).join();
+    }
+    Jpa.bypassCaches(engine.holdsAny());
+    Throwable ending = ending(failure, committed ? null : lost);
+    if (failure == null && ending != null) {
+      throw (NamedLockException) ending.fillInStackTrace();
     }
   }
 
@@ -108,9 +136,7 @@ public final class LockedCall implements HeldLock {
    * @return completes on a thread that must not be blocked: with the error to end in, or null
    */
   public CompletableFuture<@Nullable Throwable> exitLater(@Nullable Throwable failure) {
-    return section
-        .close(false, false)
-        .thenApply(lost -> lost == null ? failure : combine(failure, lost));
+    return section.close(false).thenApply(lost -> ending(failure, lost));
   }
 
   /** After the exit, whether it ended in a loss or added one to the work's own failure. */
@@ -118,14 +144,22 @@ public final class LockedCall implements HeldLock {
     return reportedLoss;
   }
 
-  private Throwable combine(@Nullable Throwable failure, NamedLockLostException lost) {
-    reportedLoss = true;
-    if (failure == null) {
-      return lost;
+  /** What the call ends in: the first thing that went wrong, with the later ones suppressed. */
+  private @Nullable Throwable ending(
+      @Nullable Throwable failure, @Nullable NamedLockLostException lost) {
+    if (failure != null) {
+      versionConflicts.explain(failure);
     }
-    if (!(failure instanceof NamedLockLostException)) {
-      failure.addSuppressed(lost);
+    if (lost != null) {
+      reportedLoss = true;
     }
-    return failure;
+    return add(add(failure, failure instanceof NamedLockLostException ? null : lost), uncommitted);
+  }
+
+  private static @Nullable Throwable add(@Nullable Throwable first, @Nullable Throwable later) {
+    if (first != null && later != null) {
+      first.addSuppressed(later);
+    }
+    return first != null ? first : later;
   }
 }

@@ -12,6 +12,7 @@ import io.github.namedlock.OnBusy;
 import io.github.namedlock.internal.core.Attempt;
 import io.github.namedlock.internal.core.Hold;
 import io.github.namedlock.internal.core.LockEngine;
+import io.github.namedlock.internal.core.LockPlan;
 import io.github.namedlock.internal.core.LockRequest;
 import io.github.namedlock.internal.core.Section;
 import io.github.namedlock.internal.server.Names;
@@ -29,54 +30,29 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
-import org.springframework.transaction.support.TransactionSynchronizationManager;
 
 /**
  * Takes locks for the annotation and for {@link NamedLocks}, so that every promise holds for both.
  */
 public final class Locker implements NamedLocks {
 
-  /** How the locked work relates to transactions. */
-  public enum Demarcation {
-    /** Unknown: it joins the caller's transaction if there is one. */
-    NONE,
-    /**
-     * A read-write {@code @Transactional} method that joins the caller's transaction or starts one.
-     */
-    JOINS,
-    /**
-     * A read-write {@code @Transactional} method that joins the caller's transaction or has none.
-     */
-    MAY_JOIN,
-    /** A read-write {@code @Transactional} method that always starts its own transaction. */
-    STARTS,
-    /** A method that suspends the caller's transaction, and commits nothing itself. */
-    SUSPENDS;
-
-    boolean writesInCallers() {
-      return this == JOINS || this == MAY_JOIN;
-    }
-
-    boolean endsWithCommit() {
-      return this == JOINS || this == STARTS;
-    }
-
-    boolean suspendsCaller() {
-      return this == STARTS || this == SUSPENDS;
-    }
-  }
-
   /** The {@code namedlock} properties that options fall back on. */
   public record Defaults(Duration timeout, boolean allowStaleReads) {}
 
+  private static final Object[] NO_ARGUMENTS = {};
+
   private final LockEngine engine;
   private final Defaults defaults;
-  private final Pins pins = new Pins();
+  private final TransactionTracker tracker;
+  private final CallerTransactions transactions;
   private volatile ObservationRegistry observations = ObservationRegistry.NOOP;
 
-  public Locker(LockEngine engine, Defaults defaults) {
+  public Locker(
+      LockEngine engine, Defaults defaults, TransactionTracker tracker, CommitFence fence) {
     this.engine = engine;
     this.defaults = defaults;
+    this.tracker = tracker;
+    transactions = new CallerTransactions(tracker, fence);
   }
 
   public LockEngine engine() {
@@ -90,67 +66,66 @@ public final class Locker implements NamedLocks {
   /**
    * Waits for the locks on behalf of the current thread.
    *
+   * @param arguments what the work is given, which may be entities
    * @return null if one is busy and {@code onBusy} is {@code SKIP}
    */
   public @Nullable LockedCall enter(
-      List<LockRequest.Name> names, LockOptions options, OnBusy onBusy, Demarcation demarcation) {
+      List<LockRequest.Name> names,
+      LockOptions options,
+      OnBusy onBusy,
+      MethodTransaction method,
+      @Nullable Object[] arguments) {
     if (names.isEmpty()) {
-      return new LockedCall(engine, engine.nothing(options), pins, demarcation);
+      return new LockedCall(engine, engine.nothing(options), transactions, method);
     }
-    if (demarcation.writesInCallers() && OpenTransactions.isInCallback()) {
-      throw new NamedLockException(
-          "Lock "
-              + Names.quote(names.get(0).text())
-              + " was asked for by a method that would join a transaction that is over, as in an"
-              + " after-commit listener. Its writes would be committed after the lock is released,"
-              + " or never. Give the locked method Propagation.REQUIRES_NEW.");
-    }
-    boolean needsCurrentData =
-        !options.allowStaleReads()
-            && !defaults.allowStaleReads()
-            // With no transaction to suspend, even REQUIRES_NEW uses the request's EntityManager.
-            && !(demarcation.suspendsCaller()
-                && (TransactionSynchronizationManager.isActualTransactionActive()
-                    || OpenTransactions.isInCallback()));
     Attempt attempt = attempt(names, options);
     Observation observation = observe(names);
+    StaleReads staleReads = null;
     Section section = null;
     try {
-      section =
-          attempt.await(
-              pins::isChecked,
-              name -> {
-                if (needsCurrentData) {
-                  StaleReads.refuseIfUnsafe(name);
-                }
-              });
+      LockPlan plan = attempt.plan();
+      if (plan != null) {
+        transactions.prepare(plan, method);
+        if (!options.allowStaleReads() && !defaults.allowStaleReads()) {
+          staleReads = new StaleReads(plan, method, tracker);
+          staleReads.refuseIfIncurable();
+        }
+        section = attempt.await(plan);
+      }
     } finally {
       stop(observation, attempt, section);
     }
-    if (section == null) {
-      if (onBusy == OnBusy.SKIP && attempt.wasBusy()) {
-        return null;
-      }
-      // It may have been made on another thread, and the caller wants to see its own stack.
-      throw (NamedLockException) attempt.failure().join().fillInStackTrace();
+    if (section != null) {
+      return start(section, method, staleReads, arguments);
     }
-    LockedCall call = new LockedCall(engine, section, pins, demarcation);
-    boolean checked = needsCurrentData && attempt.wasChecked();
+    if (onBusy == OnBusy.SKIP && attempt.wasBusy()) {
+      return null;
+    }
+    // It may have been made on another thread, and the caller wants to see its own stack.
+    throw (NamedLockException) attempt.failure().join().fillInStackTrace();
+  }
+
+  /** Gets the thread ready for the work, or else gives the locks back. */
+  private LockedCall start(
+      Section section,
+      MethodTransaction method,
+      @Nullable StaleReads staleReads,
+      @Nullable Object[] arguments) {
+    LockedCall call = new LockedCall(engine, section, transactions, method);
     try {
-      StaleReads.forgetResults();
-      if (checked) {
-        StaleReads.refreshEntities();
-        if (!OpenTransactions.wouldOutlastSuspension()) {
-          attempt.markChecked();
-        }
+      // Doing without a cache loses nothing, so no call is exempt from it.
+      MyBatis.forgetResults();
+      Jpa.bypassCaches(true);
+      if (staleReads != null) {
+        staleReads.refreshEntities(arguments, call.versionConflicts);
       }
       call.checkBeforeStart();
       // Last, because a lock under which nothing ran must not bind the caller's transaction.
-      OpenTransactions.enter(section);
-      pins.keepForTransaction(section, checked);
+      transactions.keepLocks(section);
       return call;
     } catch (RuntimeException | Error e) {
-      section.close(true, false).join();
+      section.close(true).join();
+      Jpa.bypassCaches(engine.holdsAny());
       throw e;
     }
   }
@@ -162,7 +137,8 @@ public final class Locker implements NamedLocks {
   public CompletableFuture<@Nullable LockedCall> enterLater(
       List<LockRequest.Name> names, LockOptions options, OnBusy onBusy) {
     if (names.isEmpty()) {
-      return CompletableFuture.completedFuture(enter(names, options, onBusy, Demarcation.NONE));
+      return CompletableFuture.completedFuture(
+          enter(names, options, onBusy, MethodTransaction.NONE, NO_ARGUMENTS));
     }
     Attempt attempt = attempt(names, options);
     Observation observation = observe(names);
@@ -173,8 +149,9 @@ public final class Locker implements NamedLocks {
             section -> {
               stop(observation, attempt, section);
               if (section != null) {
-                if (!result.complete(new LockedCall(engine, section, pins, Demarcation.NONE))) {
-                  section.close(false, false);
+                if (!result.complete(
+                    new LockedCall(engine, section, transactions, MethodTransaction.NONE))) {
+                  section.close(false);
                 }
               } else if (onBusy == OnBusy.SKIP && attempt.wasBusy()) {
                 result.complete(null);
@@ -221,15 +198,33 @@ public final class Locker implements NamedLocks {
   }
 
   @Override
-  public HeldLock acquire(Collection<String> names, LockOptions options) {
-    return requireNonNull(enter(labelled(names, options), options, OnBusy.THROW, Demarcation.NONE));
+  public LockedCall acquire(Collection<String> names, LockOptions options) {
+    return requireNonNull(
+        enter(
+            labelled(names, options), options, OnBusy.THROW, MethodTransaction.NONE, NO_ARGUMENTS));
+  }
+
+  /** Unlike closing a {@link HeldLock}, the exit here sees what the work threw. */
+  @Override
+  public <T extends @Nullable Object, E extends Exception> T call(
+      String name, LockOptions options, Work<T, E> work) throws E {
+    LockedCall call = acquire(List.of(name), options);
+    T result;
+    try {
+      result = work.call();
+    } catch (Throwable failure) {
+      call.exit(failure);
+      throw failure;
+    }
+    call.exit(null);
+    return result;
   }
 
   @Override
   public Optional<HeldLock> tryAcquire(Collection<String> names, LockOptions options) {
     LockOptions timed = options.timeout() == null ? options.withTimeout(Duration.ZERO) : options;
     return Optional.ofNullable(
-        enter(labelled(names, options), timed, OnBusy.SKIP, Demarcation.NONE));
+        enter(labelled(names, options), timed, OnBusy.SKIP, MethodTransaction.NONE, NO_ARGUMENTS));
   }
 
   private static List<LockRequest.Name> labelled(Collection<String> names, LockOptions options) {
@@ -256,7 +251,10 @@ public final class Locker implements NamedLocks {
       SessionFailure failure = SessionFailure.of(e);
       throw new NamedLockUnavailableException(
           "Cannot tell who has lock " + Names.quote(name) + ": " + failure.reason() + ".",
-          failure.getCause());
+          failure.getCause(),
+          sessions.names() == null
+              ? name
+              : requireNonNull(sessions.names()).of(name, options.prefixed()).onServer());
     }
   }
 

@@ -1,23 +1,20 @@
 package io.github.namedlock.internal.tx;
 
-import io.github.namedlock.NamedLockException;
-import io.github.namedlock.internal.core.Section;
-import io.github.namedlock.internal.server.Names;
 import java.sql.SQLException;
 import java.util.function.BooleanSupplier;
 import org.apache.commons.logging.LogFactory;
+import org.jspecify.annotations.Nullable;
 import org.springframework.core.Ordered;
-import org.springframework.jdbc.datasource.ConnectionHolder;
-import org.springframework.jdbc.datasource.SimpleConnectionHandle;
+import org.springframework.transaction.PlatformTransactionManager;
 import org.springframework.transaction.TransactionExecution;
+import org.springframework.transaction.support.ResourceTransactionManager;
 import org.springframework.transaction.support.TransactionSynchronization;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 
 /**
- * Makes locks outlive their work's writes in the two stretches where work can still use a
- * transaction's connection but cannot register a synchronization with it: while another manager's
- * transaction runs inside it, and in the callbacks after its commit or rollback. What is pending
- * after those would be committed as the connection is cleaned up, with the locks long released.
+ * One transaction, from its start until its last callback has run, with the locks and guards that
+ * must last as long. It is also a synchronization of that transaction, because a manager's
+ * listeners hear neither of a suspension nor of every end. Only its own thread uses it.
  */
 final class OpenTransaction implements TransactionSynchronization {
 
@@ -31,84 +28,150 @@ final class OpenTransaction implements TransactionSynchronization {
     ENDED
   }
 
-  final TransactionExecution execution;
+  /** Null, like the execution, if the manager is no bean and so tells of nothing. */
+  final @Nullable PlatformTransactionManager manager;
 
-  private final Object key;
-  private final Object resource;
+  final @Nullable TransactionExecution execution;
+
+  /** The class and method that started it, or empty if code did. */
+  final String name;
+
+  /** The level that it asked for, or null if it has its connection's default. */
+  final @Nullable Integer isolation =
+      TransactionSynchronizationManager.getCurrentTransactionIsolationLevel();
+
+  /** The holder of its connection or {@code EntityManager}. A JTA transaction has none. */
+  final @Nullable Object resource;
+
+  final TransactionLocks locks = new TransactionLocks();
+  final TransactionGuards guards = new TransactionGuards();
+  final VersionConflicts versionConflicts = new VersionConflicts();
+
+  /** Whether the fence has let its commit pass. */
+  boolean fenced;
+
   private final BooleanSupplier underLock;
-  private final Kept kept = new Kept();
   private Phase phase = Phase.RUNNING;
-  private boolean innermost;
+  private boolean synchronizing;
   private boolean endAnnounced;
+  private boolean released;
   private int savepoints;
 
+  /** None of what it has read is older than this {@link System#nanoTime}. Null if not known. */
+  private @Nullable Long currentSince;
+
   OpenTransaction(
-      TransactionExecution execution, Object key, Object resource, BooleanSupplier underLock) {
+      @Nullable PlatformTransactionManager manager,
+      @Nullable TransactionExecution execution,
+      String name,
+      BooleanSupplier underLock) {
+    this.manager = manager;
     this.execution = execution;
-    this.key = key;
-    this.resource = resource;
+    this.name = name;
     this.underLock = underLock;
+    resource = boundResource(manager);
+    currentSince = execution == null ? null : System.nanoTime();
   }
 
-  void begin() {
+  /** What a manager has bound to the thread now. */
+  static @Nullable Object boundResource(@Nullable Object manager) {
+    return manager instanceof ResourceTransactionManager local
+        ? TransactionSynchronizationManager.getResource(local.getResourceFactory())
+        : null;
+  }
+
+  void registerAsSynchronization() {
     if (TransactionSynchronizationManager.isSynchronizationActive()) {
-      innermost = true;
+      synchronizing = true;
       TransactionSynchronizationManager.registerSynchronization(this);
     }
   }
 
-  /** False inside a new transaction of the same manager, which unbinds the old resource. */
-  boolean isInReach() {
-    return !execution.isCompleted()
-        && TransactionSynchronizationManager.getResource(key) == resource;
+  /** Whether it is the transaction that Spring calls the current one. */
+  boolean isCurrent() {
+    return synchronizing;
   }
 
-  boolean isCompleting() {
+  /** Whether Spring has finished with it. */
+  boolean isGone() {
+    return execution == null ? released : execution.isCompleted();
+  }
+
+  /** Whether its commit or rollback has begun, so that only callbacks can still be running. */
+  boolean isOver() {
     return phase != Phase.RUNNING;
+  }
+
+  /** Whether it will still release a lock that it is given now, after its work's writes. */
+  boolean canKeepLocks() {
+    return synchronizing || !isOver();
   }
 
   void startCompleting() {
     phase = Phase.COMPLETING;
   }
 
-  void countSavepoint(Object factory, int change) {
-    if (factory == key && isInReach()) {
-      savepoints += change;
+  void countSavepoints(int change) {
+    savepoints += change;
+  }
+
+  boolean hasSavepoint() {
+    return savepoints > 0;
+  }
+
+  boolean hasReadNothingBefore(long time) {
+    return currentSince != null && currentSince - time > 0;
+  }
+
+  void markDataCurrent() {
+    currentSince = System.nanoTime();
+  }
+
+  /**
+   * Spring would commit what a callback has written as it cleans the connection up, with the locks
+   * long released. So that is committed here, or else rolled back.
+   */
+  void commitCallbackWrites() throws SQLException {
+    if (phase == Phase.ENDED) {
+      try {
+        BoundConnections.commit(resource);
+      } catch (SQLException e) {
+        rollBack();
+        throw e;
+      }
     }
   }
 
-  void enter(Section section) {
-    if (isCompleting() && savepoints > 0 && isInReach()) {
-      throw new NamedLockException(
-          "Lock "
-              + Names.quote(section.name())
-              + " was asked for in a NESTED part of a transaction that is over, as in an"
-              + " after-commit listener. Its writes would be committed after the lock is released,"
-              + " or never. Use Propagation.REQUIRES_NEW in place of NESTED.");
-    }
-    if (phase == Phase.ABANDONED && isInReach()) {
+  /** The same clean-up would commit an abandoned transaction. */
+  void rollBackIfAbandoned() {
+    if (phase == Phase.ABANDONED) {
       rollBack();
     }
-    keepIfEnclosing(section);
   }
 
-  void leave(Section section) {
-    keepIfEnclosing(section);
-    if (phase == Phase.ENDED && isInReach()) {
-      settle(true);
+  private void rollBack() {
+    try {
+      BoundConnections.rollBack(resource);
+      phase = Phase.ENDED;
+    } catch (SQLException e) {
+      phase = Phase.COMPLETING;
+      // The caller is about to get the exception that led here.
+      LogFactory.getLog(OpenTransaction.class)
+          .warn("Could not roll back locked work at the end of a transaction", e);
     }
   }
 
-  private void keepIfEnclosing(Section section) {
-    if (phase == Phase.RUNNING && !innermost && isInReach() && section.isOnCurrentThread()) {
-      kept.add(section);
+  /** Lets go of its guards and locks. A second call does nothing. */
+  void release() {
+    released = true;
+    guards.release();
+    if (!locks.isEmpty()) {
+      locks.release();
+      Jpa.bypassCaches(underLock.getAsBoolean());
     }
   }
 
-  void releaseLocks() {
-    kept.release();
-  }
-
+  /** It runs first, or a transaction in another callback would wait for the guards. */
   @Override
   public int getOrder() {
     return Ordered.HIGHEST_PRECEDENCE;
@@ -116,12 +179,12 @@ final class OpenTransaction implements TransactionSynchronization {
 
   @Override
   public void suspend() {
-    innermost = false;
+    synchronizing = false;
   }
 
   @Override
   public void resume() {
-    innermost = true;
+    synchronizing = true;
   }
 
   @Override
@@ -133,6 +196,7 @@ final class OpenTransaction implements TransactionSynchronization {
 
   @Override
   public void afterCommit() {
+    guards.release();
     if (phase == Phase.COMPLETING) {
       phase = Phase.ENDED;
     }
@@ -143,6 +207,7 @@ final class OpenTransaction implements TransactionSynchronization {
     if (TransactionSynchronizationManager.isSynchronizationActive()) {
       return;
     }
+    synchronizing = false;
     if (endAnnounced) {
       phase = status == STATUS_UNKNOWN ? Phase.COMPLETING : Phase.ENDED;
     } else {
@@ -151,37 +216,6 @@ final class OpenTransaction implements TransactionSynchronization {
         rollBack();
       }
     }
-    releaseLocks();
-  }
-
-  private void rollBack() {
-    phase = settle(false) ? Phase.ENDED : Phase.COMPLETING;
-  }
-
-  /**
-   * Commits or rolls back what is pending, and says whether it did. Only a JDBC manager's clean-up
-   * would commit it, and not on a connection that is on loan from a JPA transaction.
-   */
-  private boolean settle(boolean commit) {
-    if (!(resource instanceof ConnectionHolder holder
-        && holder.getConnectionHandle() instanceof SimpleConnectionHandle)) {
-      return false;
-    }
-    try {
-      if (commit) {
-        holder.getConnection().commit();
-      } else {
-        holder.getConnection().rollback();
-      }
-      return true;
-    } catch (SQLException e) {
-      LogFactory.getLog(OpenTransaction.class)
-          .warn(
-              "Could not "
-                  + (commit ? "commit" : "roll back")
-                  + " locked work at the end of a transaction",
-              e);
-      return false;
-    }
+    release();
   }
 }

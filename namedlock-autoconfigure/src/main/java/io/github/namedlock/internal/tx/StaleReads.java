@@ -1,87 +1,159 @@
 package io.github.namedlock.internal.tx;
 
 import io.github.namedlock.NamedLockException;
+import io.github.namedlock.NamedLockStaleReadException;
 import io.github.namedlock.NamedLockUnavailableException;
-import io.github.namedlock.internal.mysql.Snapshots;
+import io.github.namedlock.internal.core.LockPlan;
 import io.github.namedlock.internal.server.LockName;
+import io.github.namedlock.internal.tx.hibernate.HibernateSession;
 import java.sql.SQLException;
-import java.util.Collection;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
+import org.jspecify.annotations.Nullable;
 import org.springframework.jdbc.datasource.ConnectionHolder;
-import org.springframework.transaction.support.TransactionSynchronizationManager;
-import org.springframework.util.ClassUtils;
+import org.springframework.transaction.support.ResourceHolderSupport;
+import org.springframework.transaction.support.ResourceTransactionManager;
 
 /**
- * Keeps locked work from building on data that was read before the lock was taken: rows in a
- * REPEATABLE READ snapshot, entities that an {@code EntityManager} already manages, and results
- * that MyBatis remembers.
+ * Keeps one call's work from building on data that was read before its locks. Rows in a REPEATABLE
+ * READ snapshot cannot be made current, so the call is refused before it waits. Managed entities
+ * can, once it has the locks.
  */
 final class StaleReads {
-  static final boolean JPA =
-      ClassUtils.isPresent(
-              "org.springframework.orm.jpa.EntityManagerHolder", StaleReads.class.getClassLoader())
-          && ClassUtils.isPresent(
-              "jakarta.persistence.EntityManager", StaleReads.class.getClassLoader());
+  private final LockPlan plan;
+  private final LockName lock;
+  private final List<OpenTransaction> open;
 
-  private static final boolean MYBATIS =
-      ClassUtils.isPresent(
-          "org.mybatis.spring.SqlSessionHolder", StaleReads.class.getClassLoader());
+  /** The transactions and thread-bound resources that the work can use. */
+  private final List<OpenTransaction> transactions;
 
-  private StaleReads() {}
+  private final List<Object> resources = new ArrayList<>(BoundConnections.resources());
 
-  /** Refuses a new lock where current data cannot be had, whether or not anyone competes for it. */
-  static void refuseIfUnsafe(LockName name) {
-    for (Object resource : resourcesInUse()) {
-      if (resource instanceof ConnectionHolder holder && hasSnapshot(holder)) {
-        throw new NamedLockException(
-            "Lock "
-                + name
-                + " was asked for inside a REPEATABLE READ transaction that has already touched a"
-                + " table. The work would see rows as they were before the lock, and lose updates."
-                + " Best, take the lock before the transaction starts. Or use"
-                + " Isolation.READ_COMMITTED. Or, if the work does not depend on what it reads, set"
-                + " allowStaleReads.");
+  StaleReads(LockPlan plan, MethodTransaction method, TransactionTracker tracker) {
+    this.plan = plan;
+    lock = plan.name();
+    open = tracker.open();
+    transactions = new ArrayList<>(tracker.inReach());
+    if (method.suspendsCaller() && !transactions.isEmpty()) {
+      leaveOutTransactionOf(method.manager());
+    }
+  }
+
+  private void leaveOutTransactionOf(@Nullable Object manager) {
+    if (!(manager instanceof ResourceTransactionManager)) {
+      // A JTA or chained transaction takes every resource with it.
+      if (transactions.stream().anyMatch(transaction -> transaction.manager == manager)) {
+        transactions.clear();
+        resources.clear();
       }
-      String obstacle = JPA ? Jpa.obstacleToRefresh(resource) : null;
-      if (obstacle != null) {
-        throw new NamedLockException(
+    } else if (OpenTransaction.boundResource(manager) instanceof ResourceHolderSupport holder
+        // With no transaction to suspend, even REQUIRES_NEW uses the request's EntityManager.
+        && holder.isSynchronizedWithTransaction()) {
+      transactions.remove(transactionOf(holder));
+      resources.remove(holder);
+    }
+  }
+
+  /** A resource that no manager has bound for itself belongs to the innermost transaction. */
+  private @Nullable OpenTransaction transactionOf(Object resource) {
+    return transactions.stream()
+        .filter(transaction -> transaction.resource == resource)
+        .findAny()
+        .orElse(transactions.isEmpty() ? null : transactions.get(transactions.size() - 1));
+  }
+
+  private boolean isKnownCurrent(@Nullable OpenTransaction transaction) {
+    return plan.isReentryOnly()
+        || (transaction != null && transaction.hasReadNothingBefore(plan.lockedAt()));
+  }
+
+  /** Refuses the call where current data cannot be had, whether or not anyone competes for it. */
+  void refuseIfIncurable() {
+    for (Object resource : resources) {
+      OpenTransaction transaction = transactionOf(resource);
+      if (isKnownCurrent(transaction)) {
+        continue;
+      }
+      HibernateSession session = Jpa.hibernateSession(resource);
+      if (session == null && Jpa.holdsEntityManager(resource)) {
+        throw new NamedLockStaleReadException(
             "Lock "
-                + name
-                + " was asked for while entities loaded before it are in use, and "
-                + obstacle
-                + ". Best, load and change them inside the locked method. Or, if the work does not"
-                + " depend on them, set allowStaleReads.");
+                + lock
+                + " was asked for while an EntityManager is open, and only Hibernate's entities"
+                + " can be made current. Take the lock before the transaction starts, with"
+                + " spring.jpa.open-in-view=false. Or, if the work does not depend on entities"
+                + " loaded earlier, set allowStaleReads.",
+            lock.onServer());
+      }
+      if (!isManagedByTest(transaction) && hasSnapshot(resource, session, transaction)) {
+        throw SnapshotRefusal.of(lock, transaction);
       }
     }
   }
 
-  /** Makes managed entities current, once the lock is held. */
-  static void refreshEntities() {
-    if (JPA) {
-      resourcesInUse().forEach(Jpa::refresh);
-    }
+  /** A test's fixtures come before its locked call, and all of it is rolled back. */
+  private boolean isManagedByTest(@Nullable OpenTransaction transaction) {
+    return transaction != null && SpringTests.isTransactionActive() && transaction == open.get(0);
   }
 
-  /** Empties query caches, once the lock is held. That loses nothing, so no call is exempt. */
-  static void forgetResults() {
-    if (MYBATIS) {
-      resourcesInUse().forEach(MyBatis::forgetResults);
-    }
-  }
-
-  private static Collection<Object> resourcesInUse() {
-    Map<Object, Object> bound = TransactionSynchronizationManager.getResourceMap();
-    return bound.isEmpty() ? List.of() : List.copyOf(bound.values());
-  }
-
-  private static boolean hasSnapshot(ConnectionHolder holder) {
+  private boolean hasSnapshot(
+      Object resource, @Nullable HibernateSession session, @Nullable OpenTransaction transaction) {
+    Integer isolation = transaction == null ? null : transaction.isolation;
     try {
-      return holder.getConnectionHandle() != null && Snapshots.hasSnapshot(holder.getConnection());
-    } catch (SQLException e) {
-      throw new NamedLockUnavailableException(
-          "Could not check the caller's transaction before taking a lock, so the work did not run.",
-          e);
+      if (session != null) {
+        return session.isConnected()
+            && SimulatedSnapshots.hasSnapshot(session.connection(), isolation);
+      }
+      return resource instanceof ConnectionHolder holder
+          && BoundConnections.ownsConnection(holder)
+          && SimulatedSnapshots.hasSnapshot(holder.getConnection(), isolation);
+    } catch (SQLException | RuntimeException e) {
+      throw unavailable("the caller's transaction", e);
     }
+  }
+
+  /**
+   * Makes managed entities current. Call it once the locks are held.
+   *
+   * @param conflicts is told of the entities whose {@code @Version} is behind their row's
+   */
+  void refreshEntities(@Nullable Object[] arguments, VersionConflicts conflicts) {
+    // A request's EntityManager is older than its transactions, so suspended ones count too.
+    boolean current =
+        plan.isReentryOnly() || (!plan.mayWait() && open.stream().allMatch(this::isKnownCurrent));
+    List<String> outdated = new ArrayList<>(0);
+    for (Object resource : resources) {
+      HibernateSession session = Jpa.hibernateSession(resource);
+      if (session != null) {
+        if (!current) {
+          outdated.addAll(refresh(session));
+        }
+        session.refuseDeleted(arguments, lock);
+      }
+    }
+    if (!plan.isReentryOnly()) {
+      transactions.forEach(OpenTransaction::markDataCurrent);
+    }
+    if (!current) {
+      conflicts.expect(lock, outdated);
+      transactions.forEach(transaction -> transaction.versionConflicts.expect(lock, outdated));
+    }
+  }
+
+  private List<String> refresh(HibernateSession session) {
+    try {
+      return session.refreshEntities(lock);
+    } catch (NamedLockException refusal) {
+      throw refusal;
+    } catch (RuntimeException e) {
+      throw unavailable("the entities that were loaded", e);
+    }
+  }
+
+  private NamedLockUnavailableException unavailable(String what, Exception cause) {
+    return new NamedLockUnavailableException(
+        "Could not check " + what + " before lock " + lock + ", so the work did not run.",
+        cause,
+        lock.onServer());
   }
 }

@@ -79,7 +79,8 @@ class EngineStressTest {
                   timeout));
       Section section;
       if (random.nextBoolean()) {
-        section = attempt.await(hold -> false, name -> {});
+        LockPlan plan = attempt.plan();
+        section = plan == null ? null : attempt.await(plan);
       } else {
         CompletableFuture<Section> later = attempt.start();
         if (random.nextInt(4) == 0) {
@@ -102,7 +103,7 @@ class EngineStressTest {
                   assertThat(holder(hold.name().onServer())).isEqualTo(hold.grant.channel().id()));
       LockSupport.parkNanos(random.nextInt(50_000));
       names.forEach(name -> assertThat(model.getAndSet(name, null)).isSameAs(section));
-      assertThat(section.close(random.nextBoolean(), false).join()).isNull();
+      assertThat(section.close(random.nextBoolean()).join()).isNull();
     }
   }
 

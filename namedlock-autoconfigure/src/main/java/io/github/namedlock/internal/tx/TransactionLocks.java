@@ -9,11 +9,11 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 
 /** The locks that are kept for one transaction. Only that transaction's thread uses it. */
-final class Kept {
+final class TransactionLocks {
   private final Set<Hold> holds = new HashSet<>();
   private final List<Section> extensions = new ArrayList<>();
 
-  void add(Section section) {
+  void keep(Section section) {
     List<Hold> added = new ArrayList<>(section.holds());
     added.removeIf(holds::contains);
     if (holds.addAll(added)) {
@@ -21,14 +21,15 @@ final class Kept {
     }
   }
 
+  boolean isEmpty() {
+    return holds.isEmpty();
+  }
+
   /** Reports no loss: one before the commit has met the fence, and one after it does no harm. */
   void release() {
-    if (extensions.isEmpty()) {
-      return;
-    }
     boolean alone = extensions.size() == 1;
     List<CompletableFuture<?>> releases = new ArrayList<>();
-    extensions.forEach(extension -> releases.add(extension.close(alone, true)));
+    extensions.forEach(extension -> releases.add(extension.close(alone)));
     extensions.clear();
     holds.clear();
     releases.forEach(CompletableFuture::join);

@@ -1,0 +1,103 @@
+package io.github.namedlock.internal.tx;
+
+import io.github.namedlock.NamedLockException;
+import io.github.namedlock.internal.core.LockPlan;
+import io.github.namedlock.internal.core.Section;
+import java.sql.SQLException;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Makes a call's locks outlive what its work writes in the transactions around it. Each transaction
+ * in reach keeps them until it completes. In a callback after that, the writes are committed as the
+ * call ends.
+ */
+final class CallerTransactions {
+  private final TransactionTracker tracker;
+  private final CommitFence fence;
+
+  CallerTransactions(TransactionTracker tracker, CommitFence fence) {
+    this.tracker = tracker;
+    this.fence = fence;
+  }
+
+  /** Called before the call waits. It refuses work whose writes its locks could not outlive. */
+  void prepare(LockPlan plan, MethodTransaction method) {
+    List<OpenTransaction> transactions = inReach();
+    for (OpenTransaction transaction : transactions) {
+      if (transaction.isOver() && method.writesInCallers()) {
+        throw tooLate(
+            plan,
+            "by a method that would join",
+            "Give the locked method Propagation.REQUIRES_NEW.");
+      }
+      if (transaction.isOver() && transaction.hasSavepoint()) {
+        throw tooLate(
+            plan, "in a NESTED part of", "Use Propagation.REQUIRES_NEW in place of NESTED.");
+      }
+      transaction.rollBackIfAbandoned();
+    }
+    if (plan.mayWait() && transactions.isEmpty()) {
+      BoundConnections.releaseIdle();
+    }
+  }
+
+  private static NamedLockException tooLate(LockPlan plan, String where, String fix) {
+    return new NamedLockException(
+        "Lock "
+            + plan.name()
+            + " was asked for "
+            + where
+            + " a transaction that is over, as in an after-commit listener. Its writes would be"
+            + " committed after the lock is released, or never. "
+            + fix,
+        null,
+        plan.name().onServer());
+  }
+
+  /** Does nothing unless the current thread owns the section. */
+  void keepLocks(Section section) {
+    for (OpenTransaction transaction : inReach()) {
+      if (transaction.canKeepLocks() && section.isOnCurrentThread()) {
+        transaction.locks.keep(section);
+      }
+    }
+  }
+
+  /**
+   * Called when the work has ended on this thread.
+   *
+   * @return what the caller must hear if its writes could not be committed, or null
+   */
+  @Nullable NamedLockException commitCallbackWrites(Section section) {
+    NamedLockException failure = null;
+    for (OpenTransaction transaction :
+        section.holds().isEmpty() ? List.<OpenTransaction>of() : inReach()) {
+      try {
+        transaction.commitCallbackWrites();
+      } catch (SQLException e) {
+        failure =
+            new NamedLockException(
+                "Could not commit what was written under lock "
+                    + section.holds().get(0).name()
+                    + " after the end of the caller's transaction. Those writes may be lost.",
+                e,
+                section.holds().get(0).name().onServer());
+      }
+    }
+    return failure;
+  }
+
+  /** Whether the last thing that the thread did since a time was the method's own fenced commit. */
+  boolean endedWithOwnCommit(MethodTransaction method, long since) {
+    return method.isNamed(tracker.lastCommitAfter(since));
+  }
+
+  private List<OpenTransaction> inReach() {
+    OpenTransaction adopted = tracker.adoptCurrent();
+    if (adopted != null) {
+      fence.checkAtCommit(adopted);
+    }
+    return tracker.inReach();
+  }
+}

@@ -1,0 +1,191 @@
+package io.github.namedlock.internal.tx.hibernate;
+
+import io.github.namedlock.NamedLockStaleReadException;
+import io.github.namedlock.internal.server.LockName;
+import io.github.namedlock.internal.tx.hibernate.CollectionReader.Member;
+import io.github.namedlock.internal.tx.hibernate.EntityReader.Attribute;
+import io.github.namedlock.internal.tx.hibernate.ValueReader.Match;
+import java.util.ArrayList;
+import java.util.IdentityHashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.hibernate.engine.OptimisticLockStyle;
+import org.hibernate.engine.spi.EntityEntry;
+import org.hibernate.engine.spi.PersistenceContext;
+import org.hibernate.engine.spi.SessionImplementor;
+import org.hibernate.persister.collection.CollectionPersister;
+import org.hibernate.persister.entity.EntityPersister;
+
+/**
+ * Decides what one lock does about everything that a session has loaded. What is unchanged in the
+ * database carries on. What has changed is made current, unless it has an unsaved change of its
+ * own: then the call is refused, before anything has been touched.
+ */
+final class EntityRefresh {
+  private final SessionImplementor session;
+  private final PersistenceContext context;
+  private final LockName lock;
+  private final Updates updates;
+  private final List<String> outdatedVersions = new ArrayList<>(0);
+
+  private final Map<EntityPersister, List<LoadedEntity>> entitiesByType = new LinkedHashMap<>();
+  private final Map<CollectionPersister, List<LoadedCollection>> collectionsByRole =
+      new LinkedHashMap<>();
+  private final Map<CollectionPersister, CollectionReader> collectionReaders =
+      new LinkedHashMap<>();
+  private final IdentityHashMap<Object, List<LoadedCollection>> collectionsByOwner =
+      new IdentityHashMap<>();
+
+  EntityRefresh(SessionImplementor session, LockName lock) {
+    this.session = session;
+    this.lock = lock;
+    context = session.getPersistenceContextInternal();
+    updates = new Updates(session, lock);
+  }
+
+  /** Returns the entities whose {@code @Version} is behind their row's. */
+  List<String> run() {
+    findWhatIsLoaded();
+    for (List<LoadedEntity> entities : entitiesByType.values()) {
+      EntityReader reader = new EntityReader(session, entities);
+      entities.forEach(entity -> check(entity, reader));
+    }
+    for (List<LoadedCollection> collections : collectionsByRole.values()) {
+      List<List<Member>> stored = readerOf(collections.get(0)).read(collections);
+      for (int i = 0; i < collections.size(); i++) {
+        check(collections.get(i), stored.get(i));
+      }
+    }
+    updates.apply();
+    return outdatedVersions;
+  }
+
+  private void findWhatIsLoaded() {
+    for (Map.Entry<Object, EntityEntry> managed : context.reentrantSafeEntityEntries()) {
+      LoadedEntity entity = new LoadedEntity(managed.getKey(), managed.getValue());
+      if (entity.hasBeenRead()) {
+        entitiesByType.computeIfAbsent(entity.type(), type -> new ArrayList<>()).add(entity);
+      }
+    }
+    context.forEachCollectionEntry(
+        (wrapper, entry) -> {
+          Object instance = wrapper.getOwner();
+          if (instance == null || !wrapper.wasInitialized() || entry.getLoadedPersister() == null) {
+            return;
+          }
+          EntityEntry ownersEntry = context.getEntry(instance);
+          LoadedEntity owner = ownersEntry == null ? null : new LoadedEntity(instance, ownersEntry);
+          if (owner != null && owner.hasBeenRead()) {
+            LoadedCollection collection = new LoadedCollection(wrapper, entry, owner);
+            collectionsByRole
+                .computeIfAbsent(collection.role(), role -> new ArrayList<>())
+                .add(collection);
+            collectionsByOwner.computeIfAbsent(instance, key -> new ArrayList<>(1)).add(collection);
+          }
+        },
+        false);
+  }
+
+  private void check(LoadedEntity entity, EntityReader reader) {
+    Object[] row = reader.rowOf(entity);
+    if (row == null || DeletedEntities.contains(entity, context)) {
+      if (!entity.isWrittenInThisTransaction()) {
+        if (hasUnsavedChange(entity, reader)) {
+          throw unsavedChange(entity.label(), "deleted its row");
+        }
+        updates.markDeleted(entity);
+      }
+      return;
+    }
+    List<Attribute> changed = reader.changedIn(row, entity, Match.EXACT);
+    if (changed.isEmpty()) {
+      return;
+    }
+    if (!entity.isWrittenInThisTransaction()) {
+      refuseIfConflicting(entity, row, reader);
+    }
+    // The caller may have relied on the old version, so a write must conflict as it always would.
+    if (changed.removeIf(reader::isVersion)) {
+      outdatedVersions.add(entity.label());
+    }
+    List<Attribute> edited = reader.editedIn(entity);
+    changed.removeAll(edited);
+    if (!changed.isEmpty()) {
+      updates.copy(row, changed, entity, edited.isEmpty());
+    }
+  }
+
+  private void refuseIfConflicting(LoadedEntity entity, Object[] row, EntityReader reader) {
+    boolean unsaved = hasUnsavedChange(entity, reader);
+    OptimisticLockStyle style = entity.type().optimisticLockStyle();
+    boolean valuesAreItsVersion =
+        style == OptimisticLockStyle.ALL || style == OptimisticLockStyle.DIRTY;
+    if ((unsaved || valuesAreItsVersion)
+        && reader.changedIn(row, entity, Match.ROUNDED).stream().anyMatch(reader::isWritable)) {
+      throw unsaved
+          ? unsavedChange(entity.label(), "changed its row")
+          : refusal(
+              entity.label()
+                  + " was changed by someone else after it was loaded. It has @OptimisticLocking"
+                  + " without a version, so making it current would hide the conflict");
+    }
+  }
+
+  private boolean hasUnsavedChange(LoadedEntity entity, EntityReader reader) {
+    return entity.isMarkedForRemoval()
+        || reader.editedIn(entity).stream().anyMatch(reader::isWritable)
+        || collectionsByOwner.getOrDefault(entity.instance(), List.of()).stream()
+            .anyMatch(this::hasUnsavedChange);
+  }
+
+  private void check(LoadedCollection collection, List<Member> stored) {
+    CollectionReader reader = readerOf(collection);
+    List<Member> loaded = reader.membersOf(collection.loadedElements());
+    if (reader.matches(loaded, stored, Match.EXACT) || updates.isDeleted(collection.owner())) {
+      return;
+    }
+    if (!hasUnsavedChange(collection)) {
+      updates.reload(collection, reader);
+      return;
+    }
+    List<Member> edited = reader.membersOf(collection.wrapper().getValue());
+    if (!reader.matches(loaded, stored, Match.ROUNDED)
+        && !(collection.role().isInverse() && CollectionReader.isBetween(stored, loaded, edited))) {
+      throw unsavedChange(collection.label(), "changed it");
+    }
+  }
+
+  private boolean hasUnsavedChange(LoadedCollection collection) {
+    CollectionReader reader = readerOf(collection);
+    return collection.owner().isMarkedForRemoval()
+        || collection.isReplaced()
+        || !reader.matches(
+            reader.membersOf(collection.loadedElements()),
+            reader.membersOf(collection.wrapper().getValue()),
+            Match.EXACT);
+  }
+
+  private CollectionReader readerOf(LoadedCollection collection) {
+    return collectionReaders.computeIfAbsent(
+        collection.role(), role -> new CollectionReader(session, collection));
+  }
+
+  private NamedLockStaleReadException unsavedChange(String what, String how) {
+    return refusal(
+        what
+            + " has an unsaved change, and someone else has "
+            + how
+            + " since it was loaded. One of the two changes would be lost");
+  }
+
+  private NamedLockStaleReadException refusal(String problem) {
+    return new NamedLockStaleReadException(
+        "The work under lock "
+            + lock
+            + " did not run: "
+            + problem
+            + ". Load and change the entity under the lock, and not before it.",
+        lock.onServer());
+  }
+}

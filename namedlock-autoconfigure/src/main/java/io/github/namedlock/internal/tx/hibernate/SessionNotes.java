@@ -1,0 +1,64 @@
+package io.github.namedlock.internal.tx.hibernate;
+
+import java.util.ArrayList;
+import java.util.List;
+import org.hibernate.SessionEventListener;
+import org.hibernate.engine.spi.SessionImplementor;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What locks remember about one session, as a property of that session. It is also their only
+ * listener on it, because a session's listeners cannot be removed.
+ */
+final class SessionNotes implements SessionEventListener {
+  private static final long serialVersionUID = 1;
+  private static final String PROPERTY = "namedlock.notes";
+
+  transient @Nullable Runnable beforeConnectionRelease;
+
+  /** Null unless the caches are being bypassed. */
+  transient @Nullable Runnable restoreCaching;
+
+  /** Whether a lock has found the row of one of its entities deleted. */
+  boolean sawDeletedRow;
+
+  private transient @Nullable List<Runnable> flushChecks;
+
+  static SessionNotes of(SessionImplementor session) {
+    if (session.getProperties().get(PROPERTY) instanceof SessionNotes notes) {
+      return notes;
+    }
+    SessionNotes notes = new SessionNotes();
+    session.setProperty(PROPERTY, notes);
+    session.addEventListeners(notes);
+    return notes;
+  }
+
+  /** Adds a check that stops a flush by throwing. It is dropped once it has thrown. */
+  void checkAtEveryFlush(Runnable check) {
+    if (flushChecks == null) {
+      flushChecks = new ArrayList<>();
+    }
+    flushChecks.add(check);
+  }
+
+  @Override
+  public void flushStart() {
+    List<Runnable> checks = flushChecks;
+    for (int i = 0; checks != null && i < checks.size(); i++) {
+      try {
+        checks.get(i).run();
+      } catch (RuntimeException e) {
+        checks.remove(i);
+        throw e;
+      }
+    }
+  }
+
+  @Override
+  public void jdbcConnectionReleaseStart() {
+    if (beforeConnectionRelease != null) {
+      beforeConnectionRelease.run();
+    }
+  }
+}
