@@ -148,7 +148,11 @@ public final class App implements AutoCloseable {
 
   /** How many callers are queued on this node. Only for knowing when a test may go on. */
   public int waiters() {
-    return ((Locker) locks())
+    return waiters(locks());
+  }
+
+  public static int waiters(NamedLocks locks) {
+    return ((Locker) locks)
         .engine().snapshot().stream().mapToInt(LockEngine.LockState::waiters).sum();
   }
 

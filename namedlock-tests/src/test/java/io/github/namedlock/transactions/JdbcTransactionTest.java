@@ -10,10 +10,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
+import com.alibaba.druid.pool.DruidDataSource;
 import io.github.namedlock.HeldLock;
 import io.github.namedlock.LockOptions;
+import io.github.namedlock.MysqlNamedLock;
 import io.github.namedlock.NamedLockBusyException;
 import io.github.namedlock.NamedLockDeadlockException;
+import io.github.namedlock.NamedLockException;
 import io.github.namedlock.NamedLockLostException;
 import io.github.namedlock.NamedLockStaleReadException;
 import io.github.namedlock.NamedLocks;
@@ -23,6 +26,7 @@ import io.github.namedlock.support.ServerTest;
 import io.github.namedlock.support.Waits;
 import io.github.namedlock.support.Waits.Task;
 import io.github.namedlock.testkit.Relay;
+import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
@@ -137,6 +141,100 @@ class JdbcTransactionTest extends ServerTest {
                               .isInstanceOf(InterruptedException.class);
                         }))
         .isInstanceOf(NamedLockLostException.class);
+  }
+
+  static class Script {
+    @MysqlNamedLock(value = "counter", interruptOnLoss = false)
+    public void run(Runnable body) {
+      body.run();
+    }
+  }
+
+  @Test
+  void aLossBeforeWritesInAutoCommitIsReportedThoughATransactionHasCommitted() {
+    App scripted = app(Counter.class, Script.class).start();
+    Runnable body =
+        () -> {
+          scripted.get(Counter.class).increment(() -> {});
+          outsider.killHolder("counter");
+          scripted.jdbc().update("UPDATE counter SET total = 5");
+        };
+    assertThatThrownBy(() -> scripted.get(Script.class).run(body))
+        .isInstanceOfSatisfying(
+            NamedLockLostException.class,
+            lost -> assertThat(lost.lockName()).isEqualTo(database + ":counter"));
+    assertThatThrownBy(
+            () ->
+                scripted
+                    .locks()
+                    .run("counter", LockOptions.defaults().withInterruptOnLoss(false), body))
+        .isInstanceOf(NamedLockLostException.class);
+  }
+
+  @Test
+  void theCallerHearsIfWorkAfterACommitCannotBeCommitted() {
+    Relay relay = relay();
+    App relayed = app(relay).start();
+    AtomicBoolean written = new AtomicBoolean();
+    rewrite(relay, "COMMIT", "NO SQL", written::get);
+    Runnable write =
+        () -> {
+          relayed.jdbc().update("UPDATE counter SET total = 5");
+          written.set(true);
+        };
+    assertThatThrownBy(
+            () ->
+                relayed.inTransaction(
+                    () -> afterCommit(() -> relayed.locks().run("counter", write))))
+        .isInstanceOf(NamedLockException.class)
+        .hasMessageContaining("Could not commit what was written under lock");
+    assertThat(outsider.total()).isZero();
+    assertThat(outsider.isFree("counter")).isTrue();
+  }
+
+  @Test
+  void aWaiterOutsideATransactionGivesItsConnectionBack() {
+    App small = app(Counter.class).with("spring.datasource.hikari.maximum-pool-size=1").start();
+    TransactionTemplate supports = small.transaction();
+    supports.setPropagationBehavior(TransactionDefinition.PROPAGATION_SUPPORTS);
+    Counter own = small.get(Counter.class);
+    outsider.take("counter");
+    Task<Object> waiter =
+        inThread(
+            () ->
+                supports.executeWithoutResult(
+                    status -> {
+                      own.read();
+                      own.increment(() -> {});
+                    }));
+    outsider.awaitWaiter();
+    assertThat(own.read()).isZero();
+    outsider.release("counter");
+    waiter.result();
+    assertThat(outsider.total()).isOne();
+  }
+
+  @Test
+  void druidsWallFilterLetsTheChecksThrough() throws SQLException {
+    DruidDataSource druid = new DruidDataSource();
+    druid.setUrl(server.url(database));
+    druid.setUsername(server.user());
+    druid.setPassword(server.password());
+    druid.setFilters("stat,wall");
+    App walled = app(Counter.class).bean("dataSource", DruidDataSource.class, druid).start();
+    Counter own = walled.get(Counter.class);
+    walled.inTransaction(() -> own.increment(() -> {}));
+    assertThatThrownBy(
+            () ->
+                walled.inTransaction(
+                    () -> {
+                      own.read();
+                      own.increment(() -> {});
+                    }))
+        .isInstanceOf(NamedLockStaleReadException.class);
+    assertThatThrownBy(() -> own.incrementUndisturbed(() -> outsider.killHolder("counter")))
+        .isInstanceOf(NamedLockLostException.class);
+    assertThat(outsider.total()).isOne();
   }
 
   @Test

@@ -17,15 +17,21 @@ import jakarta.persistence.PersistenceContext;
 import java.time.Duration;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import javax.sql.DataSource;
+import org.hibernate.FlushMode;
+import org.hibernate.Session;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.boot.autoconfigure.AutoConfigurationPackage;
 import org.springframework.orm.jpa.EntityManagerHolder;
 import org.springframework.orm.jpa.JpaTransactionManager;
+import org.springframework.transaction.ConfigurableTransactionManager;
 import org.springframework.transaction.PlatformTransactionManager;
 import org.springframework.transaction.TransactionDefinition;
+import org.springframework.transaction.TransactionExecution;
+import org.springframework.transaction.TransactionExecutionListener;
 import org.springframework.transaction.TransactionStatus;
 import org.springframework.transaction.annotation.Propagation;
 import org.springframework.transaction.annotation.Transactional;
@@ -37,6 +43,10 @@ class JpaTransactionTest extends ServerTest {
   @AutoConfigurationPackage
   static class Accounts {
     @PersistenceContext EntityManager entities;
+
+    EntityManager entities() {
+      return entities;
+    }
 
     Account load(int id) {
       return entities.find(Account.class, id);
@@ -156,6 +166,39 @@ class JpaTransactionTest extends ServerTest {
     transaction.setIsolationLevel(TransactionDefinition.ISOLATION_READ_COMMITTED);
     transaction.executeWithoutResult(loadThenLock);
     assertThat(outsider.total()).isEqualTo(3);
+  }
+
+  @Test
+  void anEditByAListenerAfterTheFenceIsStillFlushed() {
+    start();
+    node.get(ConfigurableTransactionManager.class)
+        .addListener(
+            new TransactionExecutionListener() {
+              @Override
+              public void beforeCommit(TransactionExecution transaction) {
+                accounts.load(1).total += 10;
+              }
+            });
+    accounts.increment(() -> {});
+    assertThat(outsider.total()).isEqualTo(11);
+  }
+
+  @Test
+  void aRequestsEntityManagerKeepsItsFlushModeAndItsOpenStream() {
+    start();
+    inView(
+        () -> {
+          EntityManager entities = accounts.entities();
+          try (Stream<Account> all =
+              entities.createQuery("from Account", Account.class).getResultStream()) {
+            all.forEach(account -> node.locks().run("counter", () -> account.total++));
+          }
+          accounts.increment(() -> {});
+          assertThat(entities.unwrap(Session.class).getHibernateFlushMode())
+              .isEqualTo(FlushMode.AUTO);
+        });
+    assertThat(node.jdbc().queryForList("SELECT total FROM counter", Integer.class))
+        .containsExactly(2, 1, 1);
   }
 
   @Test

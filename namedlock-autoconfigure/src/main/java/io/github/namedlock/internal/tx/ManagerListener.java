@@ -1,10 +1,14 @@
 package io.github.namedlock.internal.tx;
 
+import io.github.namedlock.internal.tx.hibernate.HibernateSession;
+import java.util.List;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
+import org.springframework.transaction.ConfigurableTransactionManager;
 import org.springframework.transaction.PlatformTransactionManager;
 import org.springframework.transaction.TransactionExecution;
 import org.springframework.transaction.TransactionExecutionListener;
+import org.springframework.util.CollectionUtils;
 
 /** Tells the tracker of one manager's transactions, and puts the fence before their commits. */
 public final class ManagerListener implements TransactionExecutionListener {
@@ -49,8 +53,20 @@ public final class ManagerListener implements TransactionExecutionListener {
       if (active != null && !execution.isReadOnly()) {
         active.check(transaction);
       }
+      // The fence has flushed, and only a later listener could change an entity now.
+      HibernateSession flushed =
+          transaction.fenced ? Jpa.hibernateSession(transaction.resource) : null;
+      if (flushed != null && isLastListener()) {
+        flushed.skipFlushAtCommit();
+      }
       transaction.startCompleting();
     }
+  }
+
+  private boolean isLastListener() {
+    return manager instanceof ConfigurableTransactionManager configurable
+        && CollectionUtils.lastElement(List.copyOf(configurable.getTransactionExecutionListeners()))
+            == this;
   }
 
   @Override

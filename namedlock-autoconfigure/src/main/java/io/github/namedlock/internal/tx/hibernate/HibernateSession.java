@@ -92,6 +92,13 @@ public final class HibernateSession {
     }
   }
 
+  /** Spares the commit a flush that would find nothing, after looking at every entity. */
+  public void skipFlushAtCommit() {
+    FlushMode flushMode = session.getHibernateFlushMode();
+    session.setHibernateFlushMode(FlushMode.MANUAL);
+    SessionNotes.of(session).restoreFlushMode = () -> session.setHibernateFlushMode(flushMode);
+  }
+
   /** In some modes Hibernate gives the connection back to the pool as part of the commit. */
   public void beforeConnectionRelease(Runnable action) {
     SessionNotes.of(session).beforeConnectionRelease = action;

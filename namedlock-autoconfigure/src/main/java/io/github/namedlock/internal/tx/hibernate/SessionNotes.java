@@ -16,6 +16,9 @@ final class SessionNotes implements SessionEventListener {
 
   transient @Nullable Runnable beforeConnectionRelease;
 
+  /** Null unless the commit that is under way has been spared its flush. */
+  transient @Nullable Runnable restoreFlushMode;
+
   /** Null unless the caches are being bypassed. */
   transient @Nullable Runnable restoreCaching;
 
@@ -52,6 +55,14 @@ final class SessionNotes implements SessionEventListener {
         checks.remove(i);
         throw e;
       }
+    }
+  }
+
+  @Override
+  public void transactionCompletion(boolean successful) {
+    if (restoreFlushMode != null) {
+      restoreFlushMode.run();
+      restoreFlushMode = null;
     }
   }
 
