@@ -90,4 +90,23 @@ class Examples {
           tenant);
     }
   }
+
+  static class Prices {
+    @Autowired JdbcTemplate jdbc;
+
+    void of(long item) {
+      jdbc.queryForList("SELECT total FROM counter WHERE id = ?", item);
+    }
+  }
+
+  static class Checkout {
+    @Autowired Prices prices;
+    @Autowired Shop stock;
+
+    @Transactional
+    public void placeOrder(long item) {
+      prices.of(item);
+      stock.reserve(item);
+    }
+  }
 }

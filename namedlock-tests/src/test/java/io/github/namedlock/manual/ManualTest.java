@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.github.namedlock.NamedLockBusyException;
+import io.github.namedlock.NamedLockStaleReadException;
 import io.github.namedlock.support.App;
 import io.github.namedlock.support.ServerTest;
 import io.github.namedlock.testkit.Programs;
@@ -73,6 +74,15 @@ class ManualTest extends ServerTest {
     shop.byHand(7);
     app.get(Examples.Nightly.class).billEveryone();
     assertThat(outsider.total()).as("tenants billed under both locks").isEqualTo(2);
+  }
+
+  @Test
+  void theExampleOfARefusalIsRefused() {
+    outsider.createCounter();
+    App app = app(Examples.Shop.class, Examples.Prices.class, Examples.Checkout.class).start();
+    assertThatThrownBy(() -> app.get(Examples.Checkout.class).placeOrder(1))
+        .isInstanceOf(NamedLockStaleReadException.class)
+        .hasMessageContaining("placeOrder");
   }
 
   @Test

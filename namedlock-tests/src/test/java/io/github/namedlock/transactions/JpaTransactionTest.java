@@ -59,6 +59,12 @@ class JpaTransactionTest extends ServerTest {
       midway.run();
     }
 
+    @Transactional
+    @MysqlNamedLock("account:#{#id}")
+    public void deposit(int id, int amount) {
+      entities.find(Account.class, id).total += amount;
+    }
+
     @Transactional(propagation = Propagation.REQUIRES_NEW)
     @MysqlNamedLock("counter")
     public void incrementGiven(Account account) {
@@ -133,6 +139,23 @@ class JpaTransactionTest extends ServerTest {
           accounts.incrementGiven(account);
         });
     assertThat(outsider.total()).isEqualTo(4);
+  }
+
+  @Test
+  void theManualsRequestLosesNoDeposit() {
+    start();
+    Accounts bank = accounts;
+    EntityManager entities = accounts.entities();
+    int id = 1;
+    Runnable request =
+        () -> {
+          Account account = entities.find(Account.class, id);
+          if (account.total < 1000) {
+            bank.deposit(id, 10);
+          }
+        };
+    Waits.inParallel(8, thread -> inView(request));
+    assertThat(outsider.total()).isEqualTo(80);
   }
 
   @Test

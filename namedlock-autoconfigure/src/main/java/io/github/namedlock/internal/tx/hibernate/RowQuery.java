@@ -3,13 +3,15 @@ package io.github.namedlock.internal.tx.hibernate;
 import jakarta.persistence.EntityManager;
 import jakarta.persistence.TypedQuery;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.hibernate.engine.spi.EntityKey;
 import org.hibernate.engine.spi.SessionImplementor;
 import org.hibernate.persister.entity.EntityPersister;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Builds and runs one query for the plain values of many entities of one type. It cannot ask for
@@ -50,40 +52,51 @@ final class RowQuery {
   Map<EntityKey, List<Object[]>> rowsOf(List<EntityKey> keys) {
     List<Object> ids = keys.stream().map(EntityKey::getIdentifier).toList();
     Map<EntityKey, List<Object[]>> found = new HashMap<>(2 * keys.size());
-    if (isDenseRange(ids)) {
-      Comparator<Object> byValue = Comparator.comparingLong(id -> ((Number) id).longValue());
-      collect(
-          where("between :first and :last")
-              .setParameter("first", ids.stream().min(byValue).orElseThrow())
-              .setParameter("last", ids.stream().max(byValue).orElseThrow()),
-          found);
+    Consumer<Object[]> collect =
+        row ->
+            found
+                .computeIfAbsent(new EntityKey(row[0], entityType), key -> new ArrayList<>(1))
+                .add(row);
+    TypedQuery<Object[]> range = rangeQuery(ids);
+    if (range != null) {
+      run(range, collect);
       return found;
     }
     for (int from = 0; from < ids.size(); from += IDS_PER_STATEMENT) {
       List<Object> some = ids.subList(from, Math.min(ids.size(), from + IDS_PER_STATEMENT));
-      collect(where("in :ids").setParameter("ids", some), found);
+      run(where("in :ids").setParameter("ids", some), collect);
     }
     List<EntityKey> missing = keys.stream().filter(key -> !found.containsKey(key)).toList();
     if (found.size() > keys.size() - missing.size()) {
       // The server has matched an id that is spelled in another way, as in another case.
       for (EntityKey key : missing) {
-        List<Object[]> rows =
-            where("= :id").setParameter("id", key.getIdentifier()).getResultList();
-        if (!rows.isEmpty()) {
-          found.put(key, rows);
-        }
+        run(
+            where("= :id").setParameter("id", key.getIdentifier()),
+            row -> found.computeIfAbsent(key, same -> new ArrayList<>(1)).add(row));
       }
     }
     return found;
   }
 
-  /** A range costs far less for each row than a list, so it pays even if half of it is unwanted. */
-  private static boolean isDenseRange(List<Object> ids) {
+  /**
+   * A range costs far less for each row than a list, so it pays even if half of it is unwanted.
+   *
+   * @return null unless the ids are numbers that lie so close together
+   */
+  private @Nullable TypedQuery<Object[]> rangeQuery(List<Object> ids) {
     if (!(ids.get(0) instanceof Long || ids.get(0) instanceof Integer)) {
-      return false;
+      return null;
     }
-    var range = ids.stream().mapToLong(id -> ((Number) id).longValue()).summaryStatistics();
-    return Long.compareUnsigned(range.getMax() - range.getMin(), 2L * ids.size()) < 0;
+    Number first = (Number) ids.get(0);
+    Number last = first;
+    for (Object id : ids) {
+      Number number = (Number) id;
+      first = number.longValue() < first.longValue() ? number : first;
+      last = number.longValue() > last.longValue() ? number : last;
+    }
+    return Long.compareUnsigned(last.longValue() - first.longValue(), 2L * ids.size()) < 0
+        ? where("between :first and :last").setParameter("first", first).setParameter("last", last)
+        : null;
   }
 
   private TypedQuery<Object[]> where(String idCondition) {
@@ -99,9 +112,10 @@ final class RowQuery {
     return manager.createQuery(hql, Object[].class);
   }
 
-  private void collect(TypedQuery<Object[]> query, Map<EntityKey, List<Object[]>> found) {
-    for (Object[] row : query.getResultList()) {
-      found.computeIfAbsent(new EntityKey(row[0], entityType), key -> new ArrayList<>(1)).add(row);
+  /** Outside a transaction, asking for a list would close the application's open result streams. */
+  private static void run(TypedQuery<Object[]> query, Consumer<Object[]> onRow) {
+    try (Stream<Object[]> rows = query.getResultStream()) {
+      rows.forEach(onRow);
     }
   }
 }
