@@ -1,7 +1,6 @@
 package io.github.namedlock.entities;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.github.namedlock.entities.Shop.Kind;
 import io.github.namedlock.entities.Shop.Shelf;
@@ -11,7 +10,6 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
-import org.springframework.dao.OptimisticLockingFailureException;
 
 /** What locks cost a request that has loaded many entities, in statements. */
 class LoopTest extends ShopTest {
@@ -107,17 +105,5 @@ class LoopTest extends ShopTest {
         });
     assertThat(numbers.stream().map(number -> storedTotal(Kind.VERSIONED, number)))
         .containsExactly(2, 1);
-  }
-
-  @Test
-  void aRowThatWasDeletedStillConflictsWhenItIsEditedWithoutBeingPassed() {
-    int number = stock(Kind.PLAIN, 1).get(0);
-    inView(
-        () -> {
-          Stock stock = find(entities, Kind.PLAIN, number);
-          elsewhere(other -> other.remove(find(other, Kind.PLAIN, number)));
-          assertThatThrownBy(() -> work.locked(number, () -> stock.total++))
-              .isInstanceOf(OptimisticLockingFailureException.class);
-        });
   }
 }

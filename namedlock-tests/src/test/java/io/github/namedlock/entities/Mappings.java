@@ -159,7 +159,7 @@ final class Mappings {
     Detail detail;
 
     @OneToMany(mappedBy = "rich", cascade = CascadeType.ALL, orphanRemoval = true)
-    @OrderBy("id")
+    @OrderBy("text")
     List<Line> lines = new ArrayList<>();
 
     @OneToMany(cascade = CascadeType.ALL)
@@ -366,6 +366,23 @@ final class Mappings {
     private static final long serialVersionUID = 1;
     @Id int one;
     @Id int two;
+    int total;
+  }
+
+  @Entity(name = "Team")
+  static class Team {
+    @Id int id;
+
+    @OneToMany(mappedBy = "team")
+    List<Seat> seats = new ArrayList<>();
+  }
+
+  /** The same, with an association in the id. */
+  @Entity(name = "Seat")
+  static class Seat implements Serializable {
+    private static final long serialVersionUID = 1;
+    @Id @ManyToOne Team team;
+    @Id int place;
     int total;
   }
 }

@@ -14,11 +14,13 @@ import io.github.namedlock.entities.Mappings.Pair;
 import io.github.namedlock.entities.Mappings.Part;
 import io.github.namedlock.entities.Mappings.Rate;
 import io.github.namedlock.entities.Mappings.Rich;
+import io.github.namedlock.entities.Mappings.Seat;
 import io.github.namedlock.entities.Mappings.Settings;
 import io.github.namedlock.entities.Mappings.Share;
 import io.github.namedlock.entities.Mappings.Size;
 import io.github.namedlock.entities.Mappings.Slot;
 import io.github.namedlock.entities.Mappings.Step;
+import io.github.namedlock.entities.Mappings.Team;
 import io.github.namedlock.entities.Mappings.Truck;
 import io.github.namedlock.entities.Mappings.Van;
 import io.github.namedlock.entities.Mappings.Vehicle;
@@ -42,6 +44,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.UUID;
 import java.util.function.BiConsumer;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import javax.sql.rowset.serial.SerialBlob;
 import org.hibernate.Session;
@@ -433,6 +436,39 @@ class MappingsTest extends JpaTest {
           assertThatThrownBy(() -> work.locked(id, bag::remove))
               .isInstanceOf(NamedLockStaleReadException.class)
               .hasMessageContaining("collection bag of Rich");
+        });
+  }
+
+  @Test
+  void aSortedCollectionFollowsAChangeToAnElement() {
+    long id = newRich();
+    changeElsewhere(id, (rich, other) -> rich.lines.add(line(rich)));
+    inView(
+        () -> {
+          Rich rich = loadWhole(id);
+          Line first = rich.lines.get(0);
+          changeElsewhere(id, (same, other) -> same.lines.get(0).text = "z");
+          work.locked(rich, () -> assertThat(rich.lines).hasSize(2).endsWith(first));
+        });
+  }
+
+  @Test
+  void elementsWhoseIdHasAnAssociationAndNoClassAreMadeCurrent() {
+    Consumer<Integer> addSeat =
+        place ->
+            node.jdbc().update("INSERT INTO seat (team_id, place, total) VALUES (0, ?, 0)", place);
+    elsewhere(other -> other.persist(new Team()));
+    addSeat.accept(1);
+    inView(
+        () -> {
+          Team team = entities.find(Team.class, 0);
+          Seat seat = team.seats.get(0);
+          assertThat(statementsOf(() -> work.locked(seat, () -> {}))).isEqualTo(3);
+          node.jdbc().update("UPDATE seat SET total = 3");
+          addSeat.accept(2);
+          work.locked(seat, () -> {});
+          assertThat(team.seats).hasSize(2).contains(seat);
+          assertThat(seat.total).isEqualTo(3);
         });
   }
 

@@ -43,6 +43,8 @@ import org.springframework.transaction.ConfigurableTransactionManager;
 import org.springframework.transaction.TransactionDefinition;
 import org.springframework.transaction.TransactionExecution;
 import org.springframework.transaction.TransactionExecutionListener;
+import org.springframework.transaction.annotation.Propagation;
+import org.springframework.transaction.annotation.Transactional;
 import org.springframework.transaction.support.TransactionTemplate;
 
 class JdbcTransactionTest extends ServerTest {
@@ -148,6 +150,12 @@ class JdbcTransactionTest extends ServerTest {
     public void run(Runnable body) {
       body.run();
     }
+
+    @Transactional(propagation = Propagation.NOT_SUPPORTED)
+    @MysqlNamedLock(value = "counter", interruptOnLoss = false)
+    public void increment(Runnable body) {
+      body.run();
+    }
   }
 
   @Test
@@ -159,6 +167,9 @@ class JdbcTransactionTest extends ServerTest {
           outsider.killHolder("counter");
           scripted.jdbc().update("UPDATE counter SET total = 5");
         };
+    assertThatThrownBy(() -> scripted.get(Script.class).increment(body))
+        .as("with the name of the inner method")
+        .isInstanceOf(NamedLockLostException.class);
     assertThatThrownBy(() -> scripted.get(Script.class).run(body))
         .isInstanceOfSatisfying(
             NamedLockLostException.class,
@@ -369,6 +380,20 @@ class JdbcTransactionTest extends ServerTest {
                           counter.increment(() -> {});
                         }))
         .hasMessageContaining("REPEATABLE READ");
+    assertThat(outsider.total()).isOne();
+  }
+
+  @Test
+  void aCallThatNeedsNoCheckDoesNotVouchForALaterLock() {
+    Runnable work =
+        () -> {
+          node.locks().run("older", counter::read);
+          counter.incrementApart();
+          node.locks().run("older", () -> {});
+          counter.increment(() -> {});
+        };
+    assertThatThrownBy(() -> node.inTransaction(work))
+        .isInstanceOf(NamedLockStaleReadException.class);
     assertThat(outsider.total()).isOne();
   }
 

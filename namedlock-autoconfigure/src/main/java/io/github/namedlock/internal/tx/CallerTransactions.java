@@ -90,7 +90,7 @@ final class CallerTransactions {
 
   /** Whether the last thing that the thread did since a time was the method's own fenced commit. */
   boolean endedWithOwnCommit(MethodTransaction method, long since) {
-    return method.isNamed(tracker.lastCommitAfter(since));
+    return method.starts(tracker.lastCommitAfter(since));
   }
 
   private List<OpenTransaction> inReach() {

@@ -19,12 +19,21 @@ final class Jpa {
   }
 
   static boolean holdsEntityManager(@Nullable Object resource) {
-    return PRESENT && resource instanceof EntityManagerHolder;
+    if (PRESENT && resource instanceof EntityManagerHolder holder) {
+      try {
+        return holder.getEntityManager().isOpen();
+      } catch (IllegalStateException statelessSessionOnly) {
+        return false;
+      }
+    }
+    return false;
   }
 
   /** The session that a resource holds, or null if it holds none of Hibernate's. */
   static @Nullable HibernateSession hibernateSession(@Nullable Object resource) {
-    return HIBERNATE && resource instanceof EntityManagerHolder holder
+    return HIBERNATE
+            && holdsEntityManager(resource)
+            && resource instanceof EntityManagerHolder holder
         ? HibernateSession.of(holder.getEntityManager())
         : null;
   }

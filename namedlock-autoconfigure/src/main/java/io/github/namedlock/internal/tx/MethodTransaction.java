@@ -1,7 +1,9 @@
 package io.github.namedlock.internal.tx;
 
+import static org.springframework.transaction.TransactionDefinition.PROPAGATION_NESTED;
 import static org.springframework.transaction.TransactionDefinition.PROPAGATION_NEVER;
 import static org.springframework.transaction.TransactionDefinition.PROPAGATION_NOT_SUPPORTED;
+import static org.springframework.transaction.TransactionDefinition.PROPAGATION_REQUIRED;
 import static org.springframework.transaction.TransactionDefinition.PROPAGATION_REQUIRES_NEW;
 
 import java.lang.reflect.Method;
@@ -69,9 +71,9 @@ public final class MethodTransaction {
     return manager.get();
   }
 
-  /** Whether a transaction's name is the one that Spring gives to this method's. */
-  boolean isNamed(@Nullable String transactionName) {
-    return attribute != null
+  /** Whether it starts a transaction, to which Spring gives this name. */
+  boolean starts(@Nullable String transactionName) {
+    return (has(PROPAGATION_REQUIRED) || has(PROPAGATION_REQUIRES_NEW) || has(PROPAGATION_NESTED))
         && transactionName != null
         && transactionName.endsWith("." + methodName);
   }

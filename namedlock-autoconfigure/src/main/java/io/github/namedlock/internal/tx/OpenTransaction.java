@@ -58,7 +58,7 @@ final class OpenTransaction implements TransactionSynchronization {
   private int savepoints;
 
   /** None of what it has read is older than this {@link System#nanoTime}. Null if not known. */
-  private @Nullable Long currentSince;
+  private @Nullable Long freshSince;
 
   OpenTransaction(
       @Nullable PlatformTransactionManager manager,
@@ -70,7 +70,7 @@ final class OpenTransaction implements TransactionSynchronization {
     this.name = name;
     this.underLock = underLock;
     resource = boundResource(manager);
-    currentSince = execution == null ? null : System.nanoTime();
+    freshSince = execution == null ? null : System.nanoTime();
   }
 
   /** What a manager has bound to the thread now. */
@@ -119,12 +119,12 @@ final class OpenTransaction implements TransactionSynchronization {
     return savepoints > 0;
   }
 
-  boolean hasReadNothingBefore(long time) {
-    return currentSince != null && currentSince - time > 0;
+  boolean isFreshAsOf(long time) {
+    return freshSince != null && freshSince - time > 0;
   }
 
-  void markDataCurrent() {
-    currentSince = System.nanoTime();
+  void markFresh() {
+    freshSince = System.nanoTime();
   }
 
   /**

@@ -1,6 +1,5 @@
 package io.github.namedlock.internal.tx;
 
-import io.github.namedlock.internal.mysql.Snapshots;
 import java.sql.Connection;
 import java.sql.SQLException;
 import org.aopalliance.intercept.MethodInterceptor;
@@ -26,18 +25,12 @@ public final class SimulatedSnapshots implements MethodInterceptor {
   }
 
   /**
-   * Whether a connection is tied to rows as they were earlier, or would be on MySQL.
+   * Whether a connection would be tied to rows as they were earlier, if it were MySQL's.
    *
    * @param isolation the level that its transaction asked for, if any
    */
-  static boolean hasSnapshot(Connection connection, @Nullable Integer isolation)
+  static boolean wouldHaveSnapshot(Connection connection, @Nullable Integer isolation)
       throws SQLException {
-    if (connection.getAutoCommit()) {
-      return false;
-    }
-    if (Snapshots.canBeAsked(connection)) {
-      return Snapshots.hasSnapshot(connection);
-    }
     return connection.isWrapperFor(Usage.class)
         && connection.unwrap(Usage.class).wouldHaveSnapshot(isolation);
   }

@@ -4,8 +4,10 @@ import io.github.namedlock.NamedLockException;
 import io.github.namedlock.NamedLockStaleReadException;
 import io.github.namedlock.NamedLockUnavailableException;
 import io.github.namedlock.internal.core.LockPlan;
+import io.github.namedlock.internal.mysql.Snapshots;
 import io.github.namedlock.internal.server.LockName;
 import io.github.namedlock.internal.tx.hibernate.HibernateSession;
+import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
@@ -25,7 +27,7 @@ final class StaleReads {
   private final List<OpenTransaction> open;
 
   /** The transactions and thread-bound resources that the work can use. */
-  private final List<OpenTransaction> transactions;
+  private final List<OpenTransaction> usable;
 
   private final List<Object> resources = new ArrayList<>(BoundConnections.resources());
 
@@ -33,8 +35,8 @@ final class StaleReads {
     this.plan = plan;
     lock = plan.name();
     open = tracker.open();
-    transactions = new ArrayList<>(tracker.inReach());
-    if (method.suspendsCaller() && !transactions.isEmpty()) {
+    usable = new ArrayList<>(tracker.inReach());
+    if (method.suspendsCaller() && !usable.isEmpty()) {
       leaveOutTransactionOf(method.manager());
     }
   }
@@ -42,36 +44,36 @@ final class StaleReads {
   private void leaveOutTransactionOf(@Nullable Object manager) {
     if (!(manager instanceof ResourceTransactionManager)) {
       // A JTA or chained transaction takes every resource with it.
-      if (transactions.stream().anyMatch(transaction -> transaction.manager == manager)) {
-        transactions.clear();
+      if (usable.stream().anyMatch(transaction -> transaction.manager == manager)) {
+        usable.clear();
         resources.clear();
       }
     } else if (OpenTransaction.boundResource(manager) instanceof ResourceHolderSupport holder
         // With no transaction to suspend, even REQUIRES_NEW uses the request's EntityManager.
         && holder.isSynchronizedWithTransaction()) {
-      transactions.remove(transactionOf(holder));
+      usable.remove(transactionOf(holder));
       resources.remove(holder);
     }
   }
 
   /** A resource that no manager has bound for itself belongs to the innermost transaction. */
   private @Nullable OpenTransaction transactionOf(Object resource) {
-    return transactions.stream()
+    return usable.stream()
         .filter(transaction -> transaction.resource == resource)
         .findAny()
-        .orElse(transactions.isEmpty() ? null : transactions.get(transactions.size() - 1));
+        .orElse(usable.isEmpty() ? null : usable.get(usable.size() - 1));
   }
 
-  private boolean isKnownCurrent(@Nullable OpenTransaction transaction) {
+  private boolean isKnownFresh(@Nullable OpenTransaction transaction) {
     return plan.isReentryOnly()
-        || (transaction != null && transaction.hasReadNothingBefore(plan.lockedAt()));
+        || (transaction != null && transaction.isFreshAsOf(plan.lockedAt()));
   }
 
   /** Refuses the call where current data cannot be had, whether or not anyone competes for it. */
   void refuseIfIncurable() {
     for (Object resource : resources) {
       OpenTransaction transaction = transactionOf(resource);
-      if (isKnownCurrent(transaction)) {
+      if (isKnownFresh(transaction)) {
         continue;
       }
       HibernateSession session = Jpa.hibernateSession(resource);
@@ -101,15 +103,22 @@ final class StaleReads {
     Integer isolation = transaction == null ? null : transaction.isolation;
     try {
       if (session != null) {
-        return session.isConnected()
-            && SimulatedSnapshots.hasSnapshot(session.connection(), isolation);
+        return session.isConnected() && hasSnapshot(session.connection(), isolation);
       }
       return resource instanceof ConnectionHolder holder
           && BoundConnections.ownsConnection(holder)
-          && SimulatedSnapshots.hasSnapshot(holder.getConnection(), isolation);
+          && hasSnapshot(holder.getConnection(), isolation);
     } catch (SQLException | RuntimeException e) {
       throw unavailable("the caller's transaction", e);
     }
+  }
+
+  private static boolean hasSnapshot(Connection connection, @Nullable Integer isolation)
+      throws SQLException {
+    return !connection.getAutoCommit()
+        && (Snapshots.canBeAsked(connection)
+            ? Snapshots.hasSnapshot(connection)
+            : SimulatedSnapshots.wouldHaveSnapshot(connection, isolation));
   }
 
   /**
@@ -119,24 +128,25 @@ final class StaleReads {
    */
   void refreshEntities(@Nullable Object[] arguments, VersionConflicts conflicts) {
     // A request's EntityManager is older than its transactions, so suspended ones count too.
-    boolean current =
-        plan.isReentryOnly() || (!plan.mayWait() && open.stream().allMatch(this::isKnownCurrent));
+    boolean fresh =
+        plan.isReentryOnly() || (!plan.mayWait() && open.stream().allMatch(this::isKnownFresh));
     List<String> outdated = new ArrayList<>(0);
     for (Object resource : resources) {
       HibernateSession session = Jpa.hibernateSession(resource);
       if (session != null) {
-        if (!current) {
+        if (!fresh) {
           outdated.addAll(refresh(session));
         }
         session.refuseDeleted(arguments, lock);
       }
     }
-    if (!plan.isReentryOnly()) {
-      transactions.forEach(OpenTransaction::markDataCurrent);
-    }
-    if (!current) {
+    // One that was not checked again is no fresher than it was.
+    usable.stream()
+        .filter(transaction -> !isKnownFresh(transaction))
+        .forEach(OpenTransaction::markFresh);
+    if (!fresh) {
       conflicts.expect(lock, outdated);
-      transactions.forEach(transaction -> transaction.versionConflicts.expect(lock, outdated));
+      usable.forEach(transaction -> transaction.versionConflicts.expect(lock, outdated));
     }
   }
 
@@ -152,7 +162,12 @@ final class StaleReads {
 
   private NamedLockUnavailableException unavailable(String what, Exception cause) {
     return new NamedLockUnavailableException(
-        "Could not check " + what + " before lock " + lock + ", so the work did not run.",
+        "Could not check "
+            + what
+            + " before lock "
+            + lock
+            + ", so the work did not run. If the server is well and the work does not depend on"
+            + " what was read before the lock, allowStaleReads skips this check.",
         cause,
         lock.onServer());
   }

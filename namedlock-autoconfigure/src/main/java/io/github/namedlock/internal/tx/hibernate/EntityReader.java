@@ -23,11 +23,11 @@ final class EntityReader {
 
   private final EntityPersister entityType;
   private final List<Attribute> attributes = new ArrayList<>();
-  private final Map<EntityKey, List<Object[]>> rows;
+  private final RowQuery query;
 
   EntityReader(SessionImplementor session, List<LoadedEntity> entities) {
     entityType = entities.get(0).type();
-    RowQuery query = new RowQuery(session, entityType);
+    query = new RowQuery(session, entityType);
     Type[] types = entityType.getPropertyTypes();
     for (int i = 0; i < types.length; i++) {
       AttributeMapping mapping = entityType.getAttributeMapping(i);
@@ -37,12 +37,16 @@ final class EntityReader {
         attributes.add(new Attribute(i, name, types[i], reader));
       }
     }
+  }
+
+  /** The row of each entity whose row is still there. */
+  Map<EntityKey, List<Object[]>> read(List<LoadedEntity> entities) {
     // A row that a filter hides has not been deleted.
-    Map<String, Filter> filters = session.getLoadQueryInfluencers().getEnabledFilters();
+    Map<String, Filter> filters = query.session.getLoadQueryInfluencers().getEnabledFilters();
     Map<String, Filter> enabled = new HashMap<>(filters);
     enabled.keySet().forEach(filters::remove);
     try {
-      rows = query.rowsOf(entities.stream().map(entity -> entity.entry().getEntityKey()).toList());
+      return query.rowsOf(entities.stream().map(entity -> entity.entry().getEntityKey()).toList());
     } finally {
       enabled.forEach(filters::put);
     }
@@ -58,12 +62,6 @@ final class EntityReader {
   private static boolean isFetchedInAny(List<LoadedEntity> entities, int position) {
     return entities.stream()
         .anyMatch(entity -> entity.loadedValues()[position] != UNFETCHED_PROPERTY);
-  }
-
-  /** Null if the row has been deleted. */
-  Object @Nullable [] rowOf(LoadedEntity entity) {
-    List<Object[]> found = rows.get(entity.entry().getEntityKey());
-    return found == null ? null : found.get(0);
   }
 
   /** The attributes whose value in the row is not the one that was loaded. */

@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.Map;
 import org.hibernate.engine.OptimisticLockStyle;
 import org.hibernate.engine.spi.EntityEntry;
+import org.hibernate.engine.spi.EntityKey;
 import org.hibernate.engine.spi.PersistenceContext;
 import org.hibernate.engine.spi.SessionImplementor;
 import org.hibernate.persister.collection.CollectionPersister;
@@ -47,9 +48,18 @@ final class EntityRefresh {
   /** Returns the entities whose {@code @Version} is behind their row's. */
   List<String> run() {
     findWhatIsLoaded();
+    boolean sawDeletedRow = SessionNotes.of(session).sawDeletedRow;
     for (List<LoadedEntity> entities : entitiesByType.values()) {
       EntityReader reader = new EntityReader(session, entities);
-      entities.forEach(entity -> check(entity, reader));
+      Map<EntityKey, List<Object[]>> rows = reader.read(entities);
+      for (LoadedEntity entity : entities) {
+        List<Object[]> found = rows.get(entity.entry().getEntityKey());
+        if (found == null || (sawDeletedRow && DeletedEntities.isMarked(entity, context))) {
+          checkDeleted(entity, reader);
+        } else {
+          check(entity, found.get(0), reader);
+        }
+      }
     }
     for (List<LoadedCollection> collections : collectionsByRole.values()) {
       List<List<Member>> stored = readerOf(collections.get(0)).read(collections);
@@ -87,17 +97,17 @@ final class EntityRefresh {
         false);
   }
 
-  private void check(LoadedEntity entity, EntityReader reader) {
-    Object[] row = reader.rowOf(entity);
-    if (row == null || DeletedEntities.contains(entity, context)) {
-      if (!entity.isWrittenInThisTransaction()) {
-        if (hasUnsavedChange(entity, reader)) {
-          throw unsavedChange(entity.label(), "deleted its row");
-        }
-        updates.markDeleted(entity);
-      }
+  private void checkDeleted(LoadedEntity entity, EntityReader reader) {
+    if (entity.isWrittenInThisTransaction()) {
       return;
     }
+    if (hasUnsavedChange(entity, reader)) {
+      throw unsavedChange(entity.label(), "deleted its row");
+    }
+    updates.markDeleted(entity, () -> hasUnsavedChange(entity, reader));
+  }
+
+  private void check(LoadedEntity entity, Object[] row, EntityReader reader) {
     List<Attribute> changed = reader.changedIn(row, entity, Match.EXACT);
     if (changed.isEmpty()) {
       return;
@@ -142,7 +152,10 @@ final class EntityRefresh {
   private void check(LoadedCollection collection, List<Member> stored) {
     CollectionReader reader = readerOf(collection);
     List<Member> loaded = reader.membersOf(collection.loadedElements());
-    if (reader.matches(loaded, stored, Match.EXACT) || updates.isDeleted(collection.owner())) {
+    boolean unchanged =
+        reader.matches(loaded, stored, Match.EXACT)
+            && !(collection.isSortedByElements() && updates.changesAnyOf(loaded));
+    if (unchanged || updates.isDeleted(collection.owner())) {
       return;
     }
     if (!hasUnsavedChange(collection)) {
@@ -152,7 +165,10 @@ final class EntityRefresh {
     List<Member> edited = reader.membersOf(collection.wrapper().getValue());
     if (!reader.matches(loaded, stored, Match.ROUNDED)
         && !(collection.role().isInverse() && CollectionReader.isBetween(stored, loaded, edited))) {
-      throw unsavedChange(collection.label(), "changed it");
+      throw refusal(
+          collection.label()
+              + " has an unsaved change, and differs from the database in other ways too. Someone"
+              + " else has changed it, or a join fetch with a condition loaded only a part of it");
     }
   }
 

@@ -25,9 +25,9 @@ public final class HibernateSession {
     this.session = session;
   }
 
-  /** Returns null if the {@code EntityManager} is closed, or is another provider's. */
+  /** Returns null if the {@code EntityManager} is another provider's. */
   public static @Nullable HibernateSession of(EntityManager manager) {
-    return manager.isOpen() && manager.getDelegate() instanceof Session
+    return manager.getDelegate() instanceof Session
         ? new HibernateSession(manager.unwrap(SessionImplementor.class))
         : null;
   }

@@ -9,6 +9,7 @@ import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
+import java.util.SortedSet;
 import org.hibernate.collection.spi.AbstractPersistentCollection;
 import org.hibernate.collection.spi.PersistentCollection;
 import org.hibernate.engine.spi.CollectionEntry;
@@ -37,6 +38,11 @@ record LoadedCollection(
   /** The elements as last read or written. Hibernate keeps no copy of a read-only collection. */
   Object loadedElements() {
     return requireNonNullElse(wrapper.getStoredSnapshot(), wrapper.getValue());
+  }
+
+  /** Whether its order depends on the values in its elements, as with {@code @OrderBy}. */
+  boolean isSortedByElements() {
+    return role().hasOrdering() || role().hasManyToManyOrdering() || wrapper instanceof SortedSet;
   }
 
   /** Whether the application has given the owner another collection in its place. */

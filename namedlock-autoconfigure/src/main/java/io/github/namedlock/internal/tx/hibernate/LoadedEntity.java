@@ -39,6 +39,11 @@ record LoadedEntity(Object instance, EntityEntry entry) {
     return entry.getLockMode() == LockMode.WRITE;
   }
 
+  /** Whether a query can miss its row although that is still there. */
+  boolean canBeHidden() {
+    return type().hasWhereRestrictions() || type().getSoftDeleteMapping() != null;
+  }
+
   /** For messages, as in {@code Order '7'}. */
   String label() {
     String id = type().getIdentifierType().toLoggableString(entry.getId(), type().getFactory());

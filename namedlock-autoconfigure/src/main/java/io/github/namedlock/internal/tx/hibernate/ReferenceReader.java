@@ -8,6 +8,7 @@ import org.hibernate.metamodel.mapping.internal.ToOneAttributeMapping;
 import org.hibernate.persister.entity.EntityPersister;
 import org.hibernate.proxy.HibernateProxy;
 import org.hibernate.proxy.LazyInitializer;
+import org.hibernate.type.CompositeType;
 import org.hibernate.type.EntityType;
 import org.jspecify.annotations.Nullable;
 
@@ -25,6 +26,11 @@ final class ReferenceReader implements ValueReader {
    */
   private final @Nullable Integer hasTargetPosition;
 
+  /**
+   * With several {@code @Id}s and no {@code @IdClass}. Hibernate cannot always select such an id.
+   */
+  private final boolean targetIsItsOwnId;
+
   ReferenceReader(EntityType type, ModelPart mapping, String path, RowQuery query) {
     session = query.session;
     targetType =
@@ -32,20 +38,24 @@ final class ReferenceReader implements ValueReader {
             .getFactory()
             .getMappingMetamodel()
             .getEntityDescriptor(type.getAssociatedEntityName());
+    targetIsItsOwnId =
+        targetType.getIdentifierType() instanceof CompositeType id && id.isEmbedded();
+    String target = path;
+    boolean joinsOnOwnKey = false;
     // A collection's elements have been joined already, and a plain foreign key needs no join.
     if (mapping instanceof ToOneAttributeMapping toOne
-        && !(toOne.isFkOptimizationAllowed() && toOne.isReferenceToPrimaryKey())) {
-      position = query.select("id(" + query.join("left join", path) + ")");
-      boolean rowHasKey =
+        && (targetIsItsOwnId
+            || !toOne.isFkOptimizationAllowed()
+            || !toOne.isReferenceToPrimaryKey())) {
+      target = query.join("left join", path);
+      joinsOnOwnKey =
           toOne.getSideNature() == ForeignKeyDescriptor.Nature.KEY && !toOne.hasJoinTable();
-      hasTargetPosition =
-          rowHasKey
-              ? query.select("case when fk(" + path + ") is null then false else true end")
-              : null;
-    } else {
-      position = query.select("id(" + path + ")");
-      hasTargetPosition = null;
     }
+    position = query.select(targetIsItsOwnId ? target : "id(" + target + ")");
+    hasTargetPosition =
+        joinsOnOwnKey
+            ? query.select("case when fk(" + path + ") is null then false else true end")
+            : null;
   }
 
   /** The join misses a target that is soft-deleted. Taking that for null would clear the key. */
@@ -70,8 +80,11 @@ final class ReferenceReader implements ValueReader {
   }
 
   @Override
-  public @Nullable EntityKey contentIn(Object[] row) {
-    return row[position] == null ? null : new EntityKey(row[position], targetType);
+  public @Nullable Object contentIn(Object[] row) {
+    Object selected = row[position];
+    return selected == null || targetIsItsOwnId
+        ? contentOf(selected)
+        : new EntityKey(selected, targetType);
   }
 
   @Override
@@ -79,8 +92,8 @@ final class ReferenceReader implements ValueReader {
     if (isTargetHidden(row)) {
       return previous;
     }
-    return row[position] == null
-        ? null
-        : session.internalLoad(targetType.getEntityName(), row[position], false, false);
+    return contentIn(row) instanceof EntityKey key
+        ? session.internalLoad(targetType.getEntityName(), key.getIdentifier(), false, false)
+        : null;
   }
 }

@@ -2,6 +2,8 @@ package io.github.namedlock.internal.tx.hibernate;
 
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
 import org.hibernate.SessionEventListener;
 import org.hibernate.engine.spi.SessionImplementor;
 import org.jspecify.annotations.Nullable;
@@ -37,8 +39,26 @@ final class SessionNotes implements SessionEventListener {
     return notes;
   }
 
-  /** Adds a check that stops a flush by throwing. It is dropped once it has thrown. */
-  void checkAtEveryFlush(Runnable check) {
+  /**
+   * Has each flush fail once an edit is made that cannot be saved, until the entity is detached.
+   */
+  static void failFlushIfEdited(
+      SessionImplementor session,
+      LoadedEntity entity,
+      BooleanSupplier edited,
+      Supplier<RuntimeException> failure) {
+    of(session)
+        .checkAtEveryFlush(
+            () -> {
+              if (session.getPersistenceContextInternal().getEntry(entity.instance())
+                      == entity.entry()
+                  && edited.getAsBoolean()) {
+                throw failure.get();
+              }
+            });
+  }
+
+  private void checkAtEveryFlush(Runnable check) {
     if (flushChecks == null) {
       flushChecks = new ArrayList<>();
     }
@@ -47,14 +67,8 @@ final class SessionNotes implements SessionEventListener {
 
   @Override
   public void flushStart() {
-    List<Runnable> checks = flushChecks;
-    for (int i = 0; checks != null && i < checks.size(); i++) {
-      try {
-        checks.get(i).run();
-      } catch (RuntimeException e) {
-        checks.remove(i);
-        throw e;
-      }
+    if (flushChecks != null) {
+      flushChecks.forEach(Runnable::run);
     }
   }
 

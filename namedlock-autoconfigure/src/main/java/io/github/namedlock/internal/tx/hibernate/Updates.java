@@ -8,10 +8,12 @@ import io.github.namedlock.internal.tx.hibernate.CollectionReader.Member;
 import io.github.namedlock.internal.tx.hibernate.EntityReader.Attribute;
 import io.github.namedlock.internal.tx.hibernate.ValueReader.Match;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.IdentityHashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.BooleanSupplier;
 import org.hibernate.engine.spi.EntityKey;
 import org.hibernate.engine.spi.SelfDirtinessTracker;
@@ -31,12 +33,15 @@ final class Updates {
   private record RowCopy(
       Object[] row, List<Attribute> attributes, LoadedEntity entity, boolean unedited) {}
 
+  private record Deletion(LoadedEntity entity, BooleanSupplier edited) {}
+
   private record Reload(LoadedCollection collection, CollectionReader reader) {}
 
   private final SessionImplementor session;
   private final LockName lock;
-  private final IdentityHashMap<Object, LoadedEntity> deleted = new IdentityHashMap<>();
+  private final IdentityHashMap<Object, Deletion> deleted = new IdentityHashMap<>();
   private final List<RowCopy> copies = new ArrayList<>();
+  private final Set<EntityKey> copied = new HashSet<>();
   private final List<Reload> reloads = new ArrayList<>();
 
   Updates(SessionImplementor session, LockName lock) {
@@ -44,8 +49,8 @@ final class Updates {
     this.lock = lock;
   }
 
-  void markDeleted(LoadedEntity entity) {
-    deleted.put(entity.instance(), entity);
+  void markDeleted(LoadedEntity entity, BooleanSupplier edited) {
+    deleted.put(entity.instance(), new Deletion(entity, edited));
   }
 
   boolean isDeleted(LoadedEntity entity) {
@@ -54,6 +59,12 @@ final class Updates {
 
   void copy(Object[] row, List<Attribute> attributes, LoadedEntity entity, boolean unedited) {
     copies.add(new RowCopy(row, attributes, entity, unedited));
+    copied.add(entity.entry().getEntityKey());
+  }
+
+  boolean changesAnyOf(List<Member> members) {
+    return members.stream()
+        .anyMatch(member -> member.element() instanceof EntityKey key && copied.contains(key));
   }
 
   void reload(LoadedCollection collection, CollectionReader reader) {
@@ -61,7 +72,9 @@ final class Updates {
   }
 
   void apply() {
-    deleted.values().forEach(entity -> DeletedEntities.add(entity, session));
+    deleted
+        .values()
+        .forEach(deletion -> DeletedEntities.mark(deletion.entity, deletion.edited, session, lock));
     loadNewlyReferredEntities();
     copies.forEach(this::copyRow);
     reloadCollections();
@@ -142,23 +155,20 @@ final class Updates {
 
   /** The caller may still have a replaced object, and nothing would save an edit to it. */
   private void failFlushIfEdited(String what, LoadedEntity owner, BooleanSupplier edited) {
-    SessionNotes.of(session)
-        .checkAtEveryFlush(
-            () -> {
-              if (session.getPersistenceContextInternal().getEntry(owner.instance())
-                      == owner.entry()
-                  && edited.getAsBoolean()) {
-                throw new NamedLockStaleReadException(
-                    "Lock "
-                        + lock
-                        + " made "
-                        + what
-                        + " current, as someone else had changed it. It was then edited through"
-                        + " an object or iterator from before the lock, which cannot be saved. Get"
-                        + " it from the entity again after the lock is taken.",
-                    lock.onServer());
-              }
-            });
+    SessionNotes.failFlushIfEdited(
+        session,
+        owner,
+        edited,
+        () ->
+            new NamedLockStaleReadException(
+                "Lock "
+                    + lock
+                    + " made "
+                    + what
+                    + " current, as someone else had changed it. It was then edited through an"
+                    + " object or iterator from before the lock, which cannot be saved. Get it from"
+                    + " the entity again after the lock is taken.",
+                lock.onServer()));
   }
 
   private void firePostLoad(LoadedEntity entity) {
