@@ -96,6 +96,9 @@ public final class Report {
     if (wanted.test("interfaces")) {
       System.out.print("\n" + fork(direct, Interfaces.class.getName()));
     }
+    if (wanted.test("entities")) {
+      System.out.print("\n" + fork(direct, EntityLoop.class.getName()));
+    }
     System.out.println("\n| Work | Result |\n|---|---|");
     for (String name : List.of("held", "keys", "idle")) {
       if (wanted.test("scale " + name)) {
