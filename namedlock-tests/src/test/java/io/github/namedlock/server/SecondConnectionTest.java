@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.github.namedlock.HeldLock;
+import io.github.namedlock.LockOptions;
 import io.github.namedlock.MysqlNamedLock;
 import io.github.namedlock.NamedLockBusyException;
 import io.github.namedlock.NamedLockUnavailableException;
@@ -17,6 +18,7 @@ import io.github.namedlock.support.Waits.Task;
 import io.github.namedlock.testkit.Relay;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Test;
@@ -163,5 +165,27 @@ class SecondConnectionTest extends ServerTest {
         .start()
         .locks()
         .run(database + ":b", () -> assertThat(outsider.isFree("b")).isFalse());
+  }
+
+  @Test
+  void anExceptionNamesTheLockThatFailedAsTheServerKnowsIt() {
+    NamedLocks locks = app().start().locks();
+    LockOptions atOnce = LockOptions.defaults().withTimeout(Duration.ZERO);
+    outsider.take("b");
+    assertThatThrownBy(() -> locks.acquire(List.of("a", "b", "c"), atOnce))
+        .isInstanceOfSatisfying(
+            NamedLockBusyException.class,
+            busy -> assertThat(busy.lockName()).isEqualTo(database + ":b"));
+  }
+
+  @Test
+  void anExceptionNamesTheLockAsItWasGivenIfNoServerHasAnswered() {
+    Relay closed = relay();
+    closed.close();
+    NamedLocks locks = app(closed).start().locks();
+    assertThatThrownBy(() -> locks.acquire("a", Duration.ZERO))
+        .isInstanceOfSatisfying(
+            NamedLockUnavailableException.class,
+            unavailable -> assertThat(unavailable.lockName()).isEqualTo("a"));
   }
 }

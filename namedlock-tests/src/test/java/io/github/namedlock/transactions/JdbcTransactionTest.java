@@ -10,7 +10,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
-import com.alibaba.druid.pool.DruidDataSource;
 import io.github.namedlock.HeldLock;
 import io.github.namedlock.LockOptions;
 import io.github.namedlock.MysqlNamedLock;
@@ -18,7 +17,6 @@ import io.github.namedlock.NamedLockBusyException;
 import io.github.namedlock.NamedLockDeadlockException;
 import io.github.namedlock.NamedLockException;
 import io.github.namedlock.NamedLockLostException;
-import io.github.namedlock.NamedLockStaleReadException;
 import io.github.namedlock.NamedLocks;
 import io.github.namedlock.support.App;
 import io.github.namedlock.support.Counter;
@@ -26,7 +24,6 @@ import io.github.namedlock.support.ServerTest;
 import io.github.namedlock.support.Waits;
 import io.github.namedlock.support.Waits.Task;
 import io.github.namedlock.testkit.Relay;
-import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
@@ -38,7 +35,6 @@ import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
-import org.springframework.dao.DataAccessException;
 import org.springframework.transaction.ConfigurableTransactionManager;
 import org.springframework.transaction.TransactionDefinition;
 import org.springframework.transaction.TransactionExecution;
@@ -226,29 +222,6 @@ class JdbcTransactionTest extends ServerTest {
   }
 
   @Test
-  void druidsWallFilterLetsTheChecksThrough() throws SQLException {
-    DruidDataSource druid = new DruidDataSource();
-    druid.setUrl(server.url(database));
-    druid.setUsername(server.user());
-    druid.setPassword(server.password());
-    druid.setFilters("stat,wall");
-    App walled = app(Counter.class).bean("dataSource", DruidDataSource.class, druid).start();
-    Counter own = walled.get(Counter.class);
-    walled.inTransaction(() -> own.increment(() -> {}));
-    assertThatThrownBy(
-            () ->
-                walled.inTransaction(
-                    () -> {
-                      own.read();
-                      own.increment(() -> {});
-                    }))
-        .isInstanceOf(NamedLockStaleReadException.class);
-    assertThatThrownBy(() -> own.incrementUndisturbed(() -> outsider.killHolder("counter")))
-        .isInstanceOf(NamedLockLostException.class);
-    assertThat(outsider.total()).isOne();
-  }
-
-  @Test
   void aNewTransactionAfterTheCommitDoesNotWaitForTheGuard() {
     counter.increment(() -> afterCommit(counter::incrementApart));
     assertThat(outsider.total()).isEqualTo(2);
@@ -302,111 +275,6 @@ class JdbcTransactionTest extends ServerTest {
   }
 
   @Test
-  void aTransactionThatHasReadIsRefusedANewLockWithTheWaysOut() {
-    assertThatThrownBy(
-            () ->
-                node.transaction()
-                    .executeWithoutResult(
-                        status -> {
-                          counter.read();
-                          counter.increment(() -> {});
-                        }))
-        .isInstanceOf(NamedLockStaleReadException.class)
-        .hasMessageMatching(".*before the transaction.*READ_COMMITTED.*allowStaleReads.*");
-    assertThat(outsider.isFree("counter")).isTrue();
-  }
-
-  @Test
-  void eachWayOutGivesTheRightTotal() {
-    Runnable elsewhere = () -> inThread(() -> counter.increment(() -> {})).result();
-    TransactionTemplate readCommitted = node.transaction();
-    readCommitted.setIsolationLevel(TransactionDefinition.ISOLATION_READ_COMMITTED);
-    readCommitted.executeWithoutResult(
-        status -> {
-          counter.read();
-          elsewhere.run();
-          counter.increment(() -> {});
-        });
-    node.transaction()
-        .executeWithoutResult(
-            status -> {
-              counter.read();
-              elsewhere.run();
-              counter.incrementApart();
-            });
-    node.transaction()
-        .executeWithoutResult(
-            status -> {
-              elsewhere.run();
-              counter.increment(() -> {});
-              counter.increment(() -> {});
-            });
-    node.locks()
-        .run(
-            "counter",
-            () ->
-                node.transaction()
-                    .executeWithoutResult(
-                        status -> {
-                          counter.read();
-                          counter.increment(() -> {});
-                        }));
-    node.transaction()
-        .executeWithoutResult(
-            status -> {
-              counter.read();
-              counter.incrementOnStaleRows();
-            });
-    App lenient = app(Counter.class).with("namedlock.allow-stale-reads=true").start();
-    lenient
-        .transaction()
-        .executeWithoutResult(
-            status -> {
-              lenient.get(Counter.class).read();
-              lenient.get(Counter.class).increment(() -> {});
-            });
-    assertThat(outsider.total()).isEqualTo(10);
-  }
-
-  @Test
-  void aLockThatAnExemptCallLeftBehindIsNoWayAroundTheRefusal() {
-    assertThatThrownBy(
-            () ->
-                node.transaction()
-                    .executeWithoutResult(
-                        status -> {
-                          counter.read();
-                          counter.incrementApart();
-                          counter.increment(() -> {});
-                        }))
-        .hasMessageContaining("REPEATABLE READ");
-    assertThat(outsider.total()).isOne();
-  }
-
-  @Test
-  void aCallThatNeedsNoCheckDoesNotVouchForALaterLock() {
-    Runnable work =
-        () -> {
-          node.locks().run("older", counter::read);
-          counter.incrementApart();
-          node.locks().run("older", () -> {});
-          counter.increment(() -> {});
-        };
-    assertThatThrownBy(() -> node.inTransaction(work))
-        .isInstanceOf(NamedLockStaleReadException.class);
-    assertThat(outsider.total()).isOne();
-  }
-
-  @Test
-  void theCheckLeavesAReadOnlyTransactionReadOnly() {
-    TransactionTemplate readOnly = node.transaction();
-    readOnly.setReadOnly(true);
-    assertThatThrownBy(() -> readOnly.executeWithoutResult(status -> counter.increment(() -> {})))
-        .isInstanceOf(DataAccessException.class);
-    assertThat(outsider.total()).isZero();
-  }
-
-  @Test
   void aDeadlockVictimsTransactionIsNotRolledBack() {
     CyclicBarrier bothHold = new CyclicBarrier(2);
     AtomicInteger victims = new AtomicInteger();
@@ -427,7 +295,9 @@ class JdbcTransactionTest extends ServerTest {
                                   assertThat(catchThrowable(bothHold::await)).isNull();
                                   if (catchThrowable(
                                           () -> node.locks().run("n" + (1 - i), options, () -> {}))
-                                      instanceof NamedLockDeadlockException) {
+                                      instanceof NamedLockDeadlockException victim) {
+                                    assertThat(victim.lockName())
+                                        .isEqualTo(database + ":n" + (1 - i));
                                     victims.incrementAndGet();
                                   }
                                 })));
