@@ -30,8 +30,7 @@ final class DeletedEntities {
     }
     context.removeEntityHolder(entity.entry().getEntityKey());
     SessionNotes.of(session).sawDeletedRow = true;
-    // Others may still refer to a row that is only hidden, so flushes must go on treating it as
-    // one.
+    // Other entities may still refer to a row that is only hidden, so that one stays managed.
     if (!entity.canBeHidden()) {
       keepOutOfFlushes(entity, session);
       SessionNotes.failFlushIfEdited(
