@@ -24,6 +24,9 @@ final class CollectionReader {
   /** The contents of one element, and of its key in a map or its rank in an ordered list. */
   record Member(@Nullable Object key, @Nullable Object element) {}
 
+  /** The attribute's name, with those of any embeddables around it. */
+  final String path;
+
   private final RowQuery query;
   private final ValueReader elements;
 
@@ -35,11 +38,11 @@ final class CollectionReader {
 
   // Only the deprecated types can compare values as the flush does.
   @SuppressWarnings("removal")
-  CollectionReader(SessionImplementor session, LoadedCollection example) {
-    CollectionPersister role = example.role();
+  CollectionReader(SessionImplementor session, CollectionPersister role) {
+    path = role.getRole().substring(role.getOwnerEntityPersister().getEntityName().length() + 1);
     PluralAttributeMapping mapping = role.getAttributeMapping();
     query = new RowQuery(session, role.getOwnerEntityPersister());
-    String alias = query.join("join", RowQuery.ENTITY + "." + example.path());
+    String alias = query.join("join", RowQuery.ENTITY + "." + path);
     elements = ValueReader.of(role.getElementType(), mapping.getElementDescriptor(), alias, query);
     boolean map = role.getCollectionType() instanceof MapType;
     keys =
@@ -50,10 +53,8 @@ final class CollectionReader {
     orderPosition = !map && role.hasIndex() ? query.select("index(" + alias + ")") : null;
   }
 
-  /** What the database has now for each collection, in the same order. */
-  List<List<Member>> read(List<LoadedCollection> collections) {
-    List<EntityKey> owners =
-        collections.stream().map(collection -> collection.owner().entry().getEntityKey()).toList();
+  /** What the database has now for each owner, in the same order. */
+  List<List<Member>> read(List<EntityKey> owners) {
     Map<EntityKey, List<Object[]>> rows = query.rowsOf(owners);
     return owners.stream().map(owner -> membersIn(rows.getOrDefault(owner, List.of()))).toList();
   }

@@ -6,10 +6,12 @@ import io.github.namedlock.internal.tx.hibernate.CollectionReader.Member;
 import io.github.namedlock.internal.tx.hibernate.EntityReader.Attribute;
 import io.github.namedlock.internal.tx.hibernate.ValueReader.Match;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.IdentityHashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.BooleanSupplier;
 import org.hibernate.engine.OptimisticLockStyle;
 import org.hibernate.engine.spi.EntityEntry;
 import org.hibernate.engine.spi.EntityKey;
@@ -31,9 +33,7 @@ final class EntityRefresh {
   private final List<String> outdatedVersions = new ArrayList<>(0);
 
   private final Map<EntityPersister, List<LoadedEntity>> entitiesByType = new LinkedHashMap<>();
-  private final Map<CollectionPersister, List<LoadedCollection>> collectionsByRole =
-      new LinkedHashMap<>();
-  private final Map<CollectionPersister, CollectionReader> collectionReaders =
+  private final Map<CollectionReader, List<LoadedCollection>> collectionsByReader =
       new LinkedHashMap<>();
   private final IdentityHashMap<Object, List<LoadedCollection>> collectionsByOwner =
       new IdentityHashMap<>();
@@ -61,12 +61,7 @@ final class EntityRefresh {
         }
       }
     }
-    for (List<LoadedCollection> collections : collectionsByRole.values()) {
-      List<List<Member>> stored = readerOf(collections.get(0)).read(collections);
-      for (int i = 0; i < collections.size(); i++) {
-        check(collections.get(i), stored.get(i));
-      }
-    }
+    collectionsByReader.forEach(this::check);
     updates.apply();
     return outdatedVersions;
   }
@@ -78,6 +73,7 @@ final class EntityRefresh {
         entitiesByType.computeIfAbsent(entity.type(), type -> new ArrayList<>()).add(entity);
       }
     }
+    Map<CollectionPersister, CollectionReader> readers = new HashMap<>();
     context.forEachCollectionEntry(
         (wrapper, entry) -> {
           Object instance = wrapper.getOwner();
@@ -87,10 +83,11 @@ final class EntityRefresh {
           EntityEntry ownersEntry = context.getEntry(instance);
           LoadedEntity owner = ownersEntry == null ? null : new LoadedEntity(instance, ownersEntry);
           if (owner != null && owner.hasBeenRead()) {
-            LoadedCollection collection = new LoadedCollection(wrapper, entry, owner);
-            collectionsByRole
-                .computeIfAbsent(collection.role(), role -> new ArrayList<>())
-                .add(collection);
+            CollectionReader reader =
+                readers.computeIfAbsent(
+                    entry.getLoadedPersister(), role -> new CollectionReader(session, role));
+            LoadedCollection collection = new LoadedCollection(wrapper, entry, owner, reader);
+            collectionsByReader.computeIfAbsent(reader, key -> new ArrayList<>()).add(collection);
             collectionsByOwner.computeIfAbsent(instance, key -> new ArrayList<>(1)).add(collection);
           }
         },
@@ -101,10 +98,11 @@ final class EntityRefresh {
     if (entity.isWrittenInThisTransaction()) {
       return;
     }
-    if (hasUnsavedChange(entity, reader)) {
+    BooleanSupplier unsaved = unsavedChangeTest(entity, reader);
+    if (unsaved.getAsBoolean()) {
       throw unsavedChange(entity.label(), "deleted its row");
     }
-    updates.markDeleted(entity, () -> hasUnsavedChange(entity, reader));
+    updates.markDeleted(entity, unsaved);
   }
 
   private void check(LoadedEntity entity, Object[] row, EntityReader reader) {
@@ -127,7 +125,7 @@ final class EntityRefresh {
   }
 
   private void refuseIfConflicting(LoadedEntity entity, Object[] row, EntityReader reader) {
-    boolean unsaved = hasUnsavedChange(entity, reader);
+    boolean unsaved = unsavedChangeTest(entity, reader).getAsBoolean();
     OptimisticLockStyle style = entity.type().optimisticLockStyle();
     boolean valuesAreItsVersion =
         style == OptimisticLockStyle.ALL || style == OptimisticLockStyle.DIRTY;
@@ -142,27 +140,39 @@ final class EntityRefresh {
     }
   }
 
-  private boolean hasUnsavedChange(LoadedEntity entity, EntityReader reader) {
-    return entity.isMarkedForRemoval()
-        || reader.editedIn(entity).stream().anyMatch(reader::isWritable)
-        || collectionsByOwner.getOrDefault(entity.instance(), List.of()).stream()
-            .anyMatch(this::hasUnsavedChange);
+  /**
+   * The session may keep the test, so it must not refer to this object and all that it has seen.
+   */
+  private BooleanSupplier unsavedChangeTest(LoadedEntity entity, EntityReader reader) {
+    List<LoadedCollection> owned = collectionsByOwner.getOrDefault(entity.instance(), List.of());
+    return () ->
+        entity.isMarkedForRemoval()
+            || reader.editedIn(entity).stream().anyMatch(reader::isWritable)
+            || owned.stream().anyMatch(LoadedCollection::hasUnsavedChange);
+  }
+
+  private void check(CollectionReader reader, List<LoadedCollection> collections) {
+    List<List<Member>> stored =
+        reader.read(collections.stream().map(one -> one.owner().entry().getEntityKey()).toList());
+    for (int i = 0; i < collections.size(); i++) {
+      check(collections.get(i), stored.get(i));
+    }
   }
 
   private void check(LoadedCollection collection, List<Member> stored) {
-    CollectionReader reader = readerOf(collection);
-    List<Member> loaded = reader.membersOf(collection.loadedElements());
+    CollectionReader reader = collection.reader();
+    List<Member> loaded = collection.loadedMembers();
     boolean unchanged =
         reader.matches(loaded, stored, Match.EXACT)
             && !(collection.isSortedByElements() && updates.changesAnyOf(loaded));
     if (unchanged || updates.isDeleted(collection.owner())) {
       return;
     }
-    if (!hasUnsavedChange(collection)) {
-      updates.reload(collection, reader);
+    if (!collection.hasUnsavedChange()) {
+      updates.reload(collection);
       return;
     }
-    List<Member> edited = reader.membersOf(collection.wrapper().getValue());
+    List<Member> edited = collection.currentMembers();
     if (!reader.matches(loaded, stored, Match.ROUNDED)
         && !(collection.role().isInverse() && CollectionReader.isBetween(stored, loaded, edited))) {
       throw refusal(
@@ -170,21 +180,6 @@ final class EntityRefresh {
               + " has an unsaved change, and differs from the database in other ways too. Someone"
               + " else has changed it, or a join fetch with a condition loaded only a part of it");
     }
-  }
-
-  private boolean hasUnsavedChange(LoadedCollection collection) {
-    CollectionReader reader = readerOf(collection);
-    return collection.owner().isMarkedForRemoval()
-        || collection.isReplaced()
-        || !reader.matches(
-            reader.membersOf(collection.loadedElements()),
-            reader.membersOf(collection.wrapper().getValue()),
-            Match.EXACT);
-  }
-
-  private CollectionReader readerOf(LoadedCollection collection) {
-    return collectionReaders.computeIfAbsent(
-        collection.role(), role -> new CollectionReader(session, collection));
   }
 
   private NamedLockStaleReadException unsavedChange(String what, String how) {

@@ -3,6 +3,8 @@ package io.github.namedlock.internal.tx.hibernate;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import io.github.namedlock.internal.tx.hibernate.CollectionReader.Member;
+import io.github.namedlock.internal.tx.hibernate.ValueReader.Match;
 import java.lang.reflect.Field;
 import java.lang.reflect.Modifier;
 import java.util.ArrayList;
@@ -22,22 +24,28 @@ import org.springframework.util.ReflectionUtils;
  * @param wrapper what the entity has in its field. It stays, because callers may have it too
  */
 record LoadedCollection(
-    PersistentCollection<?> wrapper, CollectionEntry entry, LoadedEntity owner) {
+    PersistentCollection<?> wrapper,
+    CollectionEntry entry,
+    LoadedEntity owner,
+    CollectionReader reader) {
 
   CollectionPersister role() {
     return requireNonNull(entry.getLoadedPersister());
   }
 
-  /** The attribute's name, with those of any embeddables around it. */
-  String path() {
-    return role()
-        .getRole()
-        .substring(role().getOwnerEntityPersister().getEntityName().length() + 1);
+  /** The members as last read or written. Hibernate keeps no copy of a read-only collection. */
+  List<Member> loadedMembers() {
+    return reader.membersOf(requireNonNullElse(wrapper.getStoredSnapshot(), wrapper.getValue()));
   }
 
-  /** The elements as last read or written. Hibernate keeps no copy of a read-only collection. */
-  Object loadedElements() {
-    return requireNonNullElse(wrapper.getStoredSnapshot(), wrapper.getValue());
+  List<Member> currentMembers() {
+    return reader.membersOf(wrapper.getValue());
+  }
+
+  boolean hasUnsavedChange() {
+    return owner.isMarkedForRemoval()
+        || isReplaced()
+        || !reader.matches(loadedMembers(), currentMembers(), Match.EXACT);
   }
 
   /** Whether its order depends on the values in its elements, as with {@code @OrderBy}. */
@@ -46,8 +54,8 @@ record LoadedCollection(
   }
 
   /** Whether the application has given the owner another collection in its place. */
-  boolean isReplaced() {
-    return owner.type().getPropertyValue(owner.instance(), path()) != wrapper.getValue();
+  private boolean isReplaced() {
+    return owner.type().getPropertyValue(owner.instance(), reader.path) != wrapper.getValue();
   }
 
   /**
@@ -97,6 +105,6 @@ record LoadedCollection(
   }
 
   String label() {
-    return "the collection " + path() + " of " + owner.label();
+    return "the collection " + reader.path + " of " + owner.label();
   }
 }

@@ -5,6 +5,7 @@ import java.util.List;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 import org.hibernate.SessionEventListener;
+import org.hibernate.engine.spi.PersistenceContext;
 import org.hibernate.engine.spi.SessionImplementor;
 import org.jspecify.annotations.Nullable;
 
@@ -27,7 +28,13 @@ final class SessionNotes implements SessionEventListener {
   /** Whether a lock has found the row of one of its entities deleted. */
   boolean sawDeletedRow;
 
-  private transient @Nullable List<Runnable> flushChecks;
+  private record FlushCheck(
+      PersistenceContext context,
+      LoadedEntity entity,
+      BooleanSupplier edited,
+      Supplier<RuntimeException> failure) {}
+
+  private transient @Nullable List<FlushCheck> flushChecks;
 
   static SessionNotes of(SessionImplementor session) {
     if (session.getProperties().get(PROPERTY) instanceof SessionNotes notes) {
@@ -47,28 +54,25 @@ final class SessionNotes implements SessionEventListener {
       LoadedEntity entity,
       BooleanSupplier edited,
       Supplier<RuntimeException> failure) {
-    of(session)
-        .checkAtEveryFlush(
-            () -> {
-              if (session.getPersistenceContextInternal().getEntry(entity.instance())
-                      == entity.entry()
-                  && edited.getAsBoolean()) {
-                throw failure.get();
-              }
-            });
-  }
-
-  private void checkAtEveryFlush(Runnable check) {
-    if (flushChecks == null) {
-      flushChecks = new ArrayList<>();
+    SessionNotes notes = of(session);
+    if (notes.flushChecks == null) {
+      notes.flushChecks = new ArrayList<>();
     }
-    flushChecks.add(check);
+    notes.flushChecks.add(
+        new FlushCheck(session.getPersistenceContextInternal(), entity, edited, failure));
   }
 
   @Override
   public void flushStart() {
-    if (flushChecks != null) {
-      flushChecks.forEach(Runnable::run);
+    if (flushChecks == null) {
+      return;
+    }
+    flushChecks.removeIf(
+        check -> check.context.getEntry(check.entity.instance()) != check.entity.entry());
+    for (FlushCheck check : flushChecks) {
+      if (check.edited.getAsBoolean()) {
+        throw check.failure.get();
+      }
     }
   }
 

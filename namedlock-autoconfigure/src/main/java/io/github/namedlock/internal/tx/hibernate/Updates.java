@@ -35,14 +35,12 @@ final class Updates {
 
   private record Deletion(LoadedEntity entity, BooleanSupplier edited) {}
 
-  private record Reload(LoadedCollection collection, CollectionReader reader) {}
-
   private final SessionImplementor session;
   private final LockName lock;
   private final IdentityHashMap<Object, Deletion> deleted = new IdentityHashMap<>();
   private final List<RowCopy> copies = new ArrayList<>();
   private final Set<EntityKey> copied = new HashSet<>();
-  private final List<Reload> reloads = new ArrayList<>();
+  private final List<LoadedCollection> reloads = new ArrayList<>();
 
   Updates(SessionImplementor session, LockName lock) {
     this.session = session;
@@ -67,8 +65,8 @@ final class Updates {
         .anyMatch(member -> member.element() instanceof EntityKey key && copied.contains(key));
   }
 
-  void reload(LoadedCollection collection, CollectionReader reader) {
-    reloads.add(new Reload(collection, reader));
+  void reload(LoadedCollection collection) {
+    reloads.add(collection);
   }
 
   void apply() {
@@ -131,9 +129,9 @@ final class Updates {
   }
 
   private void reloadCollections() {
-    for (Reload reload : reloads) {
-      LoadedCollection collection = reload.collection;
-      List<Member> loaded = reload.reader.membersOf(collection.loadedElements());
+    for (LoadedCollection collection : reloads) {
+      CollectionReader reader = collection.reader();
+      List<Member> loaded = collection.loadedMembers();
       Object previous = collection.unload();
       session
           .getPersistenceContextInternal()
@@ -142,12 +140,12 @@ final class Updates {
       failFlushIfEdited(
           collection.label(),
           collection.owner(),
-          () -> !reload.reader.matches(loaded, reload.reader.membersOf(previous), Match.EXACT));
+          () -> !reader.matches(loaded, reader.membersOf(previous), Match.EXACT));
     }
     int batchSize = session.getFetchBatchSize();
     session.setFetchBatchSize(Math.min(reloads.size(), MOST_COLLECTIONS_PER_STATEMENT));
     try {
-      reloads.forEach(reload -> reload.collection.load());
+      reloads.forEach(LoadedCollection::load);
     } finally {
       session.setFetchBatchSize(batchSize);
     }
