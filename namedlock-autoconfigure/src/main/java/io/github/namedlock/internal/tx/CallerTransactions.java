@@ -3,6 +3,7 @@ package io.github.namedlock.internal.tx;
 import io.github.namedlock.NamedLockException;
 import io.github.namedlock.internal.core.LockPlan;
 import io.github.namedlock.internal.core.Section;
+import io.github.namedlock.internal.server.LockName;
 import java.sql.SQLException;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -70,19 +71,22 @@ final class CallerTransactions {
    * @return what the caller must hear if its writes could not be committed, or null
    */
   @Nullable NamedLockException commitCallbackWrites(Section section) {
+    if (section.holds().isEmpty()) {
+      return null;
+    }
+    LockName lock = section.holds().get(0).name();
     NamedLockException failure = null;
-    for (OpenTransaction transaction :
-        section.holds().isEmpty() ? List.<OpenTransaction>of() : inReach()) {
+    for (OpenTransaction transaction : inReach()) {
       try {
         transaction.commitCallbackWrites();
       } catch (SQLException e) {
         failure =
             new NamedLockException(
                 "Could not commit what was written under lock "
-                    + section.holds().get(0).name()
+                    + lock
                     + " after the end of the caller's transaction. Those writes may be lost.",
                 e,
-                section.holds().get(0).name().onServer());
+                lock.onServer());
       }
     }
     return failure;

@@ -58,7 +58,7 @@ public final class CommitFence {
     Connection connection = flushedConnection(transaction);
     try {
       if (connection == null || !isGuarded(connection, holds.get(0).grant().channel())) {
-        channels(holds).forEach(Channel::confirm);
+        confirm(holds);
       } else if (!transaction.guards.take(
           connection, unguarded(holds), engine.sessions().lease())) {
         loseOneOf(channels(holds));
@@ -76,7 +76,7 @@ public final class CommitFence {
     transaction.fenced = true;
   }
 
-  /** The plain check, for a transaction that belongs to no thread. */
+  /** The plain check. It is all that a transaction which belongs to no thread can have. */
   void confirm(List<Hold> holds) {
     channels(holds).forEach(Channel::confirm);
     refuseIfLost(holds);

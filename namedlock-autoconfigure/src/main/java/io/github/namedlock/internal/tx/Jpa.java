@@ -1,6 +1,7 @@
 package io.github.namedlock.internal.tx;
 
 import io.github.namedlock.internal.tx.hibernate.HibernateSession;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 import org.springframework.orm.jpa.EntityManagerHolder;
 import org.springframework.util.ClassUtils;
@@ -38,12 +39,16 @@ final class Jpa {
         : null;
   }
 
-  /** Has the thread's sessions read past the second-level and query caches, or use them again. */
-  static void bypassCaches(boolean bypass) {
+  /**
+   * Has the thread's sessions read past the second-level and query caches, or use them again.
+   *
+   * @param underLock is asked only if there is a session, as it takes the engine's monitor
+   */
+  static void bypassCachesIf(BooleanSupplier underLock) {
     for (Object resource : BoundConnections.resources()) {
       HibernateSession session = hibernateSession(resource);
       if (session != null) {
-        session.bypassCaches(bypass);
+        session.bypassCaches(underLock.getAsBoolean());
       }
     }
   }

@@ -90,7 +90,7 @@ public final class LockedCall implements HeldLock {
   public void detach() {
     uncommitted = transactions.commitCallbackWrites(section);
     section.detach();
-    Jpa.bypassCaches(engine.holdsAny());
+    Jpa.bypassCachesIf(engine::holdsAny);
   }
 
   /** Sets what stands in for an interrupt while no thread owns the locks. */
@@ -123,7 +123,7 @@ public final class LockedCall implements HeldLock {
     } finally {
       lost = section.close(true).join();
     }
-    Jpa.bypassCaches(engine.holdsAny());
+    Jpa.bypassCachesIf(engine::holdsAny);
     Throwable ending = ending(failure, committed ? null : lost);
     if (failure == null && ending != null) {
       throw (NamedLockException) ending.fillInStackTrace();

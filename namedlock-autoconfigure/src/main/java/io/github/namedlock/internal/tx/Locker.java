@@ -115,7 +115,7 @@ public final class Locker implements NamedLocks {
     try {
       // Doing without a cache loses nothing, so no call is exempt from it.
       MyBatis.forgetResults();
-      Jpa.bypassCaches(true);
+      Jpa.bypassCachesIf(() -> true);
       if (staleReads != null) {
         staleReads.refreshEntities(arguments, call.versionConflicts);
       }
@@ -125,7 +125,7 @@ public final class Locker implements NamedLocks {
       return call;
     } catch (RuntimeException | Error e) {
       section.close(true).join();
-      Jpa.bypassCaches(engine.holdsAny());
+      Jpa.bypassCachesIf(engine::holdsAny);
       throw e;
     }
   }
@@ -249,12 +249,11 @@ public final class Locker implements NamedLocks {
           .join();
     } catch (CompletionException e) {
       SessionFailure failure = SessionFailure.of(e);
+      Names spelling = sessions.names();
       throw new NamedLockUnavailableException(
           "Cannot tell who has lock " + Names.quote(name) + ": " + failure.reason() + ".",
           failure.getCause(),
-          sessions.names() == null
-              ? name
-              : requireNonNull(sessions.names()).of(name, options.prefixed()).onServer());
+          spelling == null ? name : spelling.of(name, options.prefixed()).onServer());
     }
   }
 

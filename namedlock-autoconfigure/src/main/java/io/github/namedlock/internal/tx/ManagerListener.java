@@ -40,7 +40,7 @@ public final class ManagerListener implements TransactionExecutionListener {
     } else {
       tracker.begin(manager, execution, execution.getTransactionName()).registerAsSynchronization();
       if (tracker.isUnderLock()) {
-        Jpa.bypassCaches(true);
+        Jpa.bypassCachesIf(() -> true);
       }
     }
   }

@@ -167,7 +167,7 @@ final class OpenTransaction implements TransactionSynchronization {
     guards.release();
     if (!locks.isEmpty()) {
       locks.release();
-      Jpa.bypassCaches(underLock.getAsBoolean());
+      Jpa.bypassCachesIf(underLock);
     }
   }
 
