@@ -117,7 +117,7 @@ class CacheTest extends JpaTest {
   @Test
   void aRequestsEntityManagerBypassesTheCachesOnlyWhileItHasALock() {
     setTotalBehindTheCache(5);
-    inView(
+    node.inView(
         () -> {
           work.locked(id, () -> assertThat(List.of(total(), queriedTotal())).containsExactly(5, 5));
           entities.clear();
@@ -128,7 +128,7 @@ class CacheTest extends JpaTest {
   @Test
   void anEntityThatCameFromTheCacheBeforeTheLockIsMadeCurrent() {
     setTotalBehindTheCache(5);
-    inView(
+    node.inView(
         () -> {
           Cached stale = entities.find(Cached.class, id);
           assertThat(stale.total).isZero();
@@ -139,7 +139,7 @@ class CacheTest extends JpaTest {
   @Test
   void aLockThatATransactionKeepsKeepsTheCachesBypassed() {
     setTotalBehindTheCache(5);
-    inReadCommitted(
+    node.inReadCommitted(
         () -> {
           work.locked(id, () -> {});
           work.locked(id, () -> assertThat(total()).isEqualTo(5));

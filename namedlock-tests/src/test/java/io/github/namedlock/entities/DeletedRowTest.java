@@ -18,7 +18,7 @@ class DeletedRowTest extends ShopTest {
 
   private void afterDeletion(Consumer<Stock> beforehand, Consumer<Stock> request) {
     int number = stock(Kind.PLAIN, 1).get(0);
-    inView(
+    node.inView(
         () -> {
           Stock stock = find(entities, Kind.PLAIN, number);
           beforehand.accept(stock);

@@ -58,7 +58,7 @@ class EntityModelTest extends ShopTest {
         rows.add(new Row(kind, stock(kind, 1).get(0)));
       }
       List<String> steps = new ArrayList<>(List.of("seed " + seed));
-      inView(() -> request(rows, random, steps));
+      node.inView(() -> request(rows, random, steps));
       for (Row row : rows) {
         assertThat(storedTotal(row.kind, row.number))
             .as("%s", steps)

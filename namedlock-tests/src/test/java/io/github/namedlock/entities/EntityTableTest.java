@@ -76,7 +76,7 @@ class EntityTableTest extends ShopTest {
         };
     Throwable failure =
         catchThrowable(
-            given.inTransaction ? () -> inReadCommitted(request) : () -> inView(request));
+            given.inTransaction ? () -> node.inReadCommitted(request) : () -> node.inView(request));
     for (int earlier : numbers.subList(0, given.calls - 1)) {
       boolean rolledBack = failure != null && given.inTransaction;
       assertThat(storedTotal(kind, earlier)).as("after " + failure).isEqualTo(rolledBack ? 0 : 1);
@@ -161,9 +161,9 @@ class EntityTableTest extends ShopTest {
           }
         };
     if (given.inTransaction) {
-      inReadCommitted(request);
+      node.inReadCommitted(request);
     } else {
-      inView(request);
+      node.inView(request);
     }
     assertThat(numbers.stream().skip(1)).allMatch(number -> storedTotal(given.kind, number) == 1);
   }

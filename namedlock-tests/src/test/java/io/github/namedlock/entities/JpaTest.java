@@ -13,13 +13,9 @@ import org.hibernate.SessionFactory;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.TestInstance;
-import org.springframework.orm.jpa.EntityManagerHolder;
 import org.springframework.orm.jpa.SharedEntityManagerCreator;
 import org.springframework.orm.jpa.persistenceunit.PersistenceManagedTypes;
-import org.springframework.transaction.TransactionDefinition;
 import org.springframework.transaction.annotation.Transactional;
-import org.springframework.transaction.support.TransactionSynchronizationManager;
-import org.springframework.transaction.support.TransactionTemplate;
 
 /** Gives a test class one database and one JPA application, as those are slow to set up. */
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
@@ -84,22 +80,6 @@ abstract class JpaTest {
   final void stopNode() {
     node.close();
     SHARED.execute("DROP DATABASE " + database);
-  }
-
-  /** Binds an EntityManager to the thread, as open-in-view does for a request. */
-  final void inView(Runnable request) {
-    try (EntityManager view = factory.createEntityManager()) {
-      TransactionSynchronizationManager.bindResource(factory, new EntityManagerHolder(view));
-      request.run();
-    } finally {
-      TransactionSynchronizationManager.unbindResource(factory);
-    }
-  }
-
-  final void inReadCommitted(Runnable body) {
-    TransactionTemplate transaction = node.transaction();
-    transaction.setIsolationLevel(TransactionDefinition.ISOLATION_READ_COMMITTED);
-    transaction.executeWithoutResult(status -> body.run());
   }
 
   /** Commits a change on another connection, with neither Spring nor a lock. */

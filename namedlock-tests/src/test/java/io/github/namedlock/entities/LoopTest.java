@@ -18,7 +18,7 @@ class LoopTest extends ShopTest {
   @EnumSource(names = {"PLAIN", "VERSIONED"})
   void eachLockCostsOneStatementForTheType(Kind kind) {
     List<Integer> numbers = stock(kind, 300);
-    inView(
+    node.inView(
         () -> {
           List<? extends Stock> all = query(kind, numbers.get(0));
           long statements =
@@ -27,7 +27,7 @@ class LoopTest extends ShopTest {
                       all.forEach(stock -> work.locked(stock.number, stock, () -> stock.total++)));
           assertThat(statements).as("a check and an update each").isEqualTo(2 * 300);
         });
-    inView(() -> assertThat(query(kind, numbers.get(0))).allMatch(stock -> stock.total == 1));
+    node.inView(() -> assertThat(query(kind, numbers.get(0))).allMatch(stock -> stock.total == 1));
   }
 
   @ParameterizedTest
@@ -35,7 +35,7 @@ class LoopTest extends ShopTest {
   void changesToEveryRowAndCollectionCostNoStatementForEachEntity(Kind kind) {
     List<Integer> numbers = stock(kind, 40);
     List<Integer> shelves = Stream.generate(() -> stock(kind, 1).get(0)).limit(4).toList();
-    inView(
+    node.inView(
         () -> {
           List<? extends Stock> all = query(kind, numbers.get(0));
           assertThat(all).allMatch(stock -> stock.tags.size() == 1);
@@ -71,7 +71,7 @@ class LoopTest extends ShopTest {
             SELECT CONCAT(a.n, '-', b.n), 0, 0, 0, 0, ? FROM hundred a, hundred b
             """,
             shelf);
-    inView(
+    node.inView(
         () -> {
           List<? extends Stock> all = query(Kind.VERSIONED, shelf);
           node.jdbc().update("UPDATE versioned SET total = 7 WHERE shelf_id = ?", shelf);
@@ -83,7 +83,7 @@ class LoopTest extends ShopTest {
   @Test
   void aSessionThatHasLoadedNothingCostsNoStatementAndNeitherDoesReentry() {
     int number = stock(Kind.PLAIN, 1).get(0);
-    inView(
+    node.inView(
         () -> {
           Runnable loadAndReenter =
               () -> {
@@ -97,7 +97,7 @@ class LoopTest extends ShopTest {
   @Test
   void aTransactionMayLockTheSameEntityAgain() {
     List<Integer> numbers = stock(Kind.VERSIONED, 2);
-    inReadCommitted(
+    node.inReadCommitted(
         () -> {
           for (int number : List.of(numbers.get(0), numbers.get(1), numbers.get(0))) {
             work.locked(number, number, () -> find(entities, Kind.VERSIONED, number).total++);

@@ -263,7 +263,7 @@ class MappingsTest extends JpaTest {
   @MethodSource("mappings")
   void aChangeIsSeenAndKeptOrElseRefusedBesideAnUnsavedOne(Mapping mapping) {
     long id = newRich();
-    inView(
+    node.inView(
         () -> {
           Rich rich = loadWhole(id);
           String before = mapping.show(rich);
@@ -284,7 +284,7 @@ class MappingsTest extends JpaTest {
           changeElsewhere(id, mapping.change);
           assertThatThrownBy(
                   () ->
-                      inReadCommitted(
+                      node.inReadCommitted(
                           () -> {
                             mapping.change.accept(rich, entities);
                             work.locked(rich, () -> {});
@@ -299,7 +299,7 @@ class MappingsTest extends JpaTest {
   void unsavedChangesOfEveryKindAreKeptIfNobodyElseHasMadeOne() {
     long id = newRich();
     Map<String, String> before = showStored(id);
-    inReadCommitted(
+    node.inReadCommitted(
         () -> {
           Rich rich = loadWhole(id);
           mappings().forEach(mapping -> mapping.change.accept(rich, entities));
@@ -311,7 +311,7 @@ class MappingsTest extends JpaTest {
 
   @Test
   void aValueThatTheDatabaseHasRoundedIsNoChange() {
-    inView(
+    node.inView(
         () -> {
           Rich rich = node.transaction().execute(status -> persistRich(entities));
           rich.total = 5;
@@ -325,7 +325,7 @@ class MappingsTest extends JpaTest {
   void aSmallChangeIsNotTakenForRounding() {
     long id = newRich();
     changeElsewhere(id, (rich, other) -> rich.weight = 1.44);
-    inView(
+    node.inView(
         () -> {
           Rich rich = entities.find(Rich.class, id);
           changeElsewhere(id, (same, other) -> same.weight = 1.4);
@@ -338,7 +338,7 @@ class MappingsTest extends JpaTest {
   @Test
   void whatTheTransactionHasWrittenOrNotYetInsertedIsCurrent() {
     long[] made = {0};
-    inReadCommitted(
+    node.inReadCommitted(
         () -> {
           Rich rich = persistRich(entities);
           work.locked(rich, () -> rich.total++);
@@ -353,7 +353,7 @@ class MappingsTest extends JpaTest {
   @Test
   void derivedValuesAndTheOtherSideOfAOneToOneAreMadeCurrent() {
     long id = newRich();
-    inView(
+    node.inView(
         () -> {
           Rich rich = loadWhole(id);
           changeElsewhere(
@@ -377,7 +377,7 @@ class MappingsTest extends JpaTest {
   @Test
   void aChangeThroughACollectionThatTheCallerStillHoldsIsSaved() {
     long id = newRich();
-    inView(
+    node.inView(
         () -> {
           Rich rich = loadWhole(id);
           List<String> bag = rich.bag;
@@ -405,7 +405,7 @@ class MappingsTest extends JpaTest {
   void aLoopOverACollectionSurvivesItsReload() {
     long id = newRich();
     changeElsewhere(id, (rich, other) -> rich.lines.add(line(rich)));
-    inView(
+    node.inView(
         () -> {
           Rich rich = loadWhole(id);
           for (Line line : rich.lines) {
@@ -420,7 +420,7 @@ class MappingsTest extends JpaTest {
   @Test
   void anEditToAnObjectThatWasReplacedFailsAndIsNotDropped() {
     long id = newRich();
-    inView(
+    node.inView(
         () -> {
           Contact contact = loadWhole(id).contact;
           changeElsewhere(id, (same, other) -> same.contact.city = "theirs");
@@ -428,7 +428,7 @@ class MappingsTest extends JpaTest {
               .isInstanceOf(NamedLockStaleReadException.class)
               .hasMessageContaining("contact of Rich");
         });
-    inView(
+    node.inView(
         () -> {
           Iterator<String> bag = loadWhole(id).bag.iterator();
           assertThat(bag.next()).isEqualTo("same");
@@ -443,7 +443,7 @@ class MappingsTest extends JpaTest {
   void aSortedCollectionFollowsAChangeToAnElement() {
     long id = newRich();
     changeElsewhere(id, (rich, other) -> rich.lines.add(line(rich)));
-    inView(
+    node.inView(
         () -> {
           Rich rich = loadWhole(id);
           Line first = rich.lines.get(0);
@@ -459,7 +459,7 @@ class MappingsTest extends JpaTest {
             node.jdbc().update("INSERT INTO seat (team_id, place, total) VALUES (0, ?, 0)", place);
     elsewhere(other -> other.persist(new Team()));
     addSeat.accept(1);
-    inView(
+    node.inView(
         () -> {
           Team team = entities.find(Team.class, 0);
           Seat seat = team.seats.get(0);
@@ -475,7 +475,7 @@ class MappingsTest extends JpaTest {
   @Test
   void aRefusalChangesNoEntity() {
     long id = newRich();
-    inView(
+    node.inView(
         () -> {
           Rich rich = loadWhole(id);
           changeElsewhere(
@@ -494,7 +494,7 @@ class MappingsTest extends JpaTest {
   @Test
   void aRowThatAFilterHidesIsNotTakenForDeleted() {
     long id = stored(MappingsTest::part).id;
-    inView(
+    node.inView(
         () -> {
           Part part = entities.getReference(Part.class, id);
           assertThat(part.toString()).isNotEmpty();
@@ -515,7 +515,7 @@ class MappingsTest extends JpaTest {
           rich.archived = new Archived();
           other.persist(rich.archived);
         });
-    inView(
+    node.inView(
         () -> {
           Rich rich = entities.find(Rich.class, id);
           rich.total++;
@@ -530,7 +530,7 @@ class MappingsTest extends JpaTest {
   @Test
   void aConflictThatOnlyTheOldValuesWouldShowIsRefused() {
     elsewhere(other -> other.persist(new Versionless()));
-    inView(
+    node.inView(
         () -> {
           Versionless entity = entities.find(Versionless.class, 0);
           work.locked(entity, () -> entity.total++);
@@ -544,7 +544,7 @@ class MappingsTest extends JpaTest {
   @Test
   void aReadOnlyEntityWithAnIdInAnotherCaseIsMadeCurrent() {
     node.jdbc().update("INSERT INTO rate (code, total) VALUES ('EUR', 1)");
-    inView(
+    node.inView(
         () -> {
           Rate rate = entities.find(Rate.class, "eur");
           node.jdbc().update("UPDATE rate SET total = 2");
@@ -560,7 +560,7 @@ class MappingsTest extends JpaTest {
           van.id = 1;
           List.of(new Vehicle(), van, new Truck(), new Pair()).forEach(other::persist);
         });
-    inView(
+    node.inView(
         () -> {
           Vehicle vehicle = entities.find(Vehicle.class, 0);
           Van van = (Van) entities.find(Vehicle.class, 1);

@@ -4,6 +4,8 @@ import io.github.namedlock.NamedLocks;
 import io.github.namedlock.internal.core.LockEngine;
 import io.github.namedlock.internal.tx.Locker;
 import io.github.namedlock.testkit.Server;
+import jakarta.persistence.EntityManager;
+import jakarta.persistence.EntityManagerFactory;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -20,8 +22,10 @@ import org.springframework.context.annotation.AnnotationConfigApplicationContext
 import org.springframework.core.env.MapPropertySource;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.jdbc.support.JdbcTransactionManager;
+import org.springframework.orm.jpa.EntityManagerHolder;
 import org.springframework.transaction.PlatformTransactionManager;
 import org.springframework.transaction.TransactionDefinition;
+import org.springframework.transaction.support.TransactionSynchronizationManager;
 import org.springframework.transaction.support.TransactionTemplate;
 import org.springframework.util.ClassUtils;
 
@@ -131,6 +135,23 @@ public final class App implements AutoCloseable {
 
   public void inTransaction(Runnable work) {
     transaction().executeWithoutResult(status -> work.run());
+  }
+
+  public void inReadCommitted(Runnable work) {
+    TransactionTemplate transaction = transaction();
+    transaction.setIsolationLevel(TransactionDefinition.ISOLATION_READ_COMMITTED);
+    transaction.executeWithoutResult(status -> work.run());
+  }
+
+  /** Binds an EntityManager to the thread, as open-in-view does for a request. */
+  public void inView(Runnable request) {
+    EntityManagerFactory factory = get(EntityManagerFactory.class);
+    try (EntityManager view = factory.createEntityManager()) {
+      TransactionSynchronizationManager.bindResource(factory, new EntityManagerHolder(view));
+      request.run();
+    } finally {
+      TransactionSynchronizationManager.unbindResource(factory);
+    }
   }
 
   public void inNewTransaction(Runnable work) {

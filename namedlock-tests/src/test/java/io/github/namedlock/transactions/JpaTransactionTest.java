@@ -12,7 +12,6 @@ import io.github.namedlock.support.App;
 import io.github.namedlock.support.ServerTest;
 import io.github.namedlock.support.Waits;
 import jakarta.persistence.EntityManager;
-import jakarta.persistence.EntityManagerFactory;
 import jakarta.persistence.PersistenceContext;
 import java.time.Duration;
 import java.util.function.Consumer;
@@ -25,7 +24,6 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.boot.autoconfigure.AutoConfigurationPackage;
-import org.springframework.orm.jpa.EntityManagerHolder;
 import org.springframework.orm.jpa.JpaTransactionManager;
 import org.springframework.transaction.ConfigurableTransactionManager;
 import org.springframework.transaction.PlatformTransactionManager;
@@ -35,7 +33,6 @@ import org.springframework.transaction.TransactionExecutionListener;
 import org.springframework.transaction.TransactionStatus;
 import org.springframework.transaction.annotation.Propagation;
 import org.springframework.transaction.annotation.Transactional;
-import org.springframework.transaction.support.TransactionSynchronizationManager;
 import org.springframework.transaction.support.TransactionTemplate;
 
 class JpaTransactionTest extends ServerTest {
@@ -83,17 +80,6 @@ class JpaTransactionTest extends ServerTest {
         .isInstanceOf(JpaTransactionManager.class);
   }
 
-  /** Binds an EntityManager to the thread, as open-in-view does for a request. */
-  private void inView(Runnable request) {
-    EntityManagerFactory factory = node.get(EntityManagerFactory.class);
-    try (EntityManager entities = factory.createEntityManager()) {
-      TransactionSynchronizationManager.bindResource(factory, new EntityManagerHolder(entities));
-      request.run();
-    } finally {
-      TransactionSynchronizationManager.unbindResource(factory);
-    }
-  }
-
   private void incrementElsewhere() {
     inThread(() -> accounts.increment(() -> {})).result();
   }
@@ -128,7 +114,7 @@ class JpaTransactionTest extends ServerTest {
   @ValueSource(booleans = {true, false})
   void anEntityLoadedBeforeTheLockBecomesCurrentAndStaysManaged(boolean autoCommit) {
     start("spring.datasource.hikari.auto-commit=" + autoCommit);
-    inView(
+    node.inView(
         () -> {
           Account account = accounts.load(1);
           accounts.load(2);
@@ -154,7 +140,7 @@ class JpaTransactionTest extends ServerTest {
             bank.deposit(id, 10);
           }
         };
-    Waits.inParallel(8, thread -> inView(request));
+    Waits.inParallel(8, thread -> node.inView(request));
     assertThat(outsider.total()).isEqualTo(80);
   }
 
@@ -209,7 +195,7 @@ class JpaTransactionTest extends ServerTest {
   @Test
   void aRequestsEntityManagerKeepsItsFlushModeAndItsOpenStream() {
     start();
-    inView(
+    node.inView(
         () -> {
           EntityManager entities = accounts.entities();
           try (Stream<Account> all =

@@ -14,7 +14,6 @@ import java.sql.SQLException;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.springframework.dao.DataAccessException;
-import org.springframework.transaction.TransactionDefinition;
 import org.springframework.transaction.support.TransactionTemplate;
 
 /** Locks inside a REPEATABLE READ transaction, which may see rows from before them. */
@@ -29,16 +28,14 @@ class StaleRowsTest extends ServerTest {
     counter = node.get(Counter.class);
   }
 
+  private static void readThenIncrement(Counter counter) {
+    counter.read();
+    counter.increment(() -> {});
+  }
+
   @Test
   void aTransactionThatHasReadIsRefusedANewLockWithTheWaysOut() {
-    assertThatThrownBy(
-            () ->
-                node.transaction()
-                    .executeWithoutResult(
-                        status -> {
-                          counter.read();
-                          counter.increment(() -> {});
-                        }))
+    assertThatThrownBy(() -> node.inTransaction(() -> readThenIncrement(counter)))
         .isInstanceOf(NamedLockStaleReadException.class)
         .hasMessageMatching(".*before the transaction.*READ_COMMITTED.*allowStaleReads.*");
     assertThat(outsider.isFree("counter")).isTrue();
@@ -47,52 +44,32 @@ class StaleRowsTest extends ServerTest {
   @Test
   void eachWayOutGivesTheRightTotal() {
     Runnable elsewhere = () -> inThread(() -> counter.increment(() -> {})).result();
-    TransactionTemplate readCommitted = node.transaction();
-    readCommitted.setIsolationLevel(TransactionDefinition.ISOLATION_READ_COMMITTED);
-    readCommitted.executeWithoutResult(
-        status -> {
+    node.inReadCommitted(
+        () -> {
           counter.read();
           elsewhere.run();
           counter.increment(() -> {});
         });
-    node.transaction()
-        .executeWithoutResult(
-            status -> {
-              counter.read();
-              elsewhere.run();
-              counter.incrementApart();
-            });
-    node.transaction()
-        .executeWithoutResult(
-            status -> {
-              elsewhere.run();
-              counter.increment(() -> {});
-              counter.increment(() -> {});
-            });
-    node.locks()
-        .run(
-            "counter",
-            () ->
-                node.transaction()
-                    .executeWithoutResult(
-                        status -> {
-                          counter.read();
-                          counter.increment(() -> {});
-                        }));
-    node.transaction()
-        .executeWithoutResult(
-            status -> {
-              counter.read();
-              counter.incrementOnStaleRows();
-            });
+    node.inTransaction(
+        () -> {
+          counter.read();
+          elsewhere.run();
+          counter.incrementApart();
+        });
+    node.inTransaction(
+        () -> {
+          elsewhere.run();
+          counter.increment(() -> {});
+          counter.increment(() -> {});
+        });
+    node.locks().run("counter", () -> node.inTransaction(() -> readThenIncrement(counter)));
+    node.inTransaction(
+        () -> {
+          counter.read();
+          counter.incrementOnStaleRows();
+        });
     App lenient = app(Counter.class).with("namedlock.allow-stale-reads=true").start();
-    lenient
-        .transaction()
-        .executeWithoutResult(
-            status -> {
-              lenient.get(Counter.class).read();
-              lenient.get(Counter.class).increment(() -> {});
-            });
+    lenient.inTransaction(() -> readThenIncrement(lenient.get(Counter.class)));
     assertThat(outsider.total()).isEqualTo(10);
   }
 
@@ -100,13 +77,12 @@ class StaleRowsTest extends ServerTest {
   void aLockThatAnExemptCallLeftBehindIsNoWayAroundTheRefusal() {
     assertThatThrownBy(
             () ->
-                node.transaction()
-                    .executeWithoutResult(
-                        status -> {
-                          counter.read();
-                          counter.incrementApart();
-                          counter.increment(() -> {});
-                        }))
+                node.inTransaction(
+                    () -> {
+                      counter.read();
+                      counter.incrementApart();
+                      counter.increment(() -> {});
+                    }))
         .hasMessageContaining("REPEATABLE READ");
     assertThat(outsider.total()).isOne();
   }
@@ -144,13 +120,7 @@ class StaleRowsTest extends ServerTest {
     App walled = app(Counter.class).bean("dataSource", DruidDataSource.class, druid).start();
     Counter own = walled.get(Counter.class);
     walled.inTransaction(() -> own.increment(() -> {}));
-    assertThatThrownBy(
-            () ->
-                walled.inTransaction(
-                    () -> {
-                      own.read();
-                      own.increment(() -> {});
-                    }))
+    assertThatThrownBy(() -> walled.inTransaction(() -> readThenIncrement(own)))
         .isInstanceOf(NamedLockStaleReadException.class);
     assertThatThrownBy(() -> own.incrementUndisturbed(() -> outsider.killHolder("counter")))
         .isInstanceOf(NamedLockLostException.class);
