@@ -2,7 +2,7 @@ package io.github.namedlock.autoconfigure;
 
 import io.github.namedlock.NamedLockDataSource;
 import io.github.namedlock.internal.method.InvalidLockException;
-import io.github.namedlock.internal.mysql.LockConnections;
+import io.github.namedlock.internal.mysql.ConnectionSource;
 import java.util.List;
 import java.util.function.UnaryOperator;
 import javax.sql.DataSource;
@@ -14,10 +14,10 @@ import org.springframework.core.env.Environment;
 final class LockDataSources {
   private LockDataSources() {}
 
-  static LockConnections connections(
+  static ConnectionSource connections(
       ConfigurableListableBeanFactory beans,
       Environment environment,
-      LockConnections.Login overrides) {
+      ConnectionSource.Login overrides) {
     List<String> all =
         List.of(
             BeanFactoryUtils.beanNamesForTypeIncludingAncestors(
@@ -38,10 +38,10 @@ final class LockDataSources {
     all.forEach(name -> beans.registerDependentBean(name, Node.BEAN_NAME));
     UnaryOperator<String> property =
         key -> environment.resolvePlaceholders("${spring.datasource." + key + ":}");
-    return new LockConnections(
+    return new ConnectionSource(
         source,
-        marked.isEmpty() ? overrides : new LockConnections.Login(null, null, null),
-        new LockConnections.Login(
+        marked.isEmpty() ? overrides : new ConnectionSource.Login(null, null, null),
+        new ConnectionSource.Login(
             property.apply("url"), property.apply("username"), property.apply("password")),
         all.isEmpty()
             ? "the application has no DataSource. Set spring.datasource.url or"

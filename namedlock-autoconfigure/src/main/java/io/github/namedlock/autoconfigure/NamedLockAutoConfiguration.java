@@ -6,10 +6,10 @@ import io.github.namedlock.internal.jobs.JobFinder;
 import io.github.namedlock.internal.method.LockAdvisor;
 import io.github.namedlock.internal.method.LockedMethod;
 import io.github.namedlock.internal.method.LockedMethods;
-import io.github.namedlock.internal.mysql.MysqlSessions;
+import io.github.namedlock.internal.mysql.MysqlConnector;
 import io.github.namedlock.internal.server.InProcessServer;
 import io.github.namedlock.internal.server.Lease;
-import io.github.namedlock.internal.server.Session;
+import io.github.namedlock.internal.server.LockConnection;
 import io.github.namedlock.internal.validation.LockValidator;
 import io.micrometer.observation.ObservationRegistry;
 import java.lang.reflect.Method;
@@ -44,10 +44,10 @@ public class NamedLockAutoConfiguration {
       TransactionInstaller transactions) {
     NamedLockProperties properties = NamedLockProperties.from(environment);
     String prefix = properties.strippedPrefix();
-    Session.Factory sessions =
+    LockConnection.Factory sessions =
         properties.mode() == NamedLockProperties.Mode.IN_PROCESS
             ? () -> InProcessServer.JVM.open(Objects.toString(prefix, ""))
-            : new MysqlSessions(
+            : new MysqlConnector(
                 LockDataSources.connections(
                     beans, environment, properties.datasource().overrides()),
                 new Lease(properties.lease()),

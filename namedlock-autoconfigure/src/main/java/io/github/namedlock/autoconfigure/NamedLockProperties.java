@@ -1,7 +1,7 @@
 package io.github.namedlock.autoconfigure;
 
 import io.github.namedlock.internal.method.Durations;
-import io.github.namedlock.internal.mysql.LockConnections;
+import io.github.namedlock.internal.mysql.ConnectionSource;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.context.properties.ConfigurationProperties;
@@ -65,8 +65,8 @@ public record NamedLockProperties(
    */
   public record Datasource(
       @Nullable String url, @Nullable String username, @Nullable String password) {
-    LockConnections.Login overrides() {
-      return new LockConnections.Login(
+    ConnectionSource.Login overrides() {
+      return new ConnectionSource.Login(
           StringUtils.hasText(url) ? url.strip() : null,
           StringUtils.hasText(username) ? username.strip() : null,
           password);

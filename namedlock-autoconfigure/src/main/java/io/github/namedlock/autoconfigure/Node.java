@@ -6,10 +6,10 @@ import io.github.namedlock.internal.jobs.Jobs;
 import io.github.namedlock.internal.method.InvalidLockException;
 import io.github.namedlock.internal.observe.LockLog;
 import io.github.namedlock.internal.server.Lease;
-import io.github.namedlock.internal.server.Session;
+import io.github.namedlock.internal.server.LibraryThreads;
+import io.github.namedlock.internal.server.LockClient;
+import io.github.namedlock.internal.server.LockConnection;
 import io.github.namedlock.internal.server.SessionFailure;
-import io.github.namedlock.internal.server.Sessions;
-import io.github.namedlock.internal.server.Threads;
 import io.github.namedlock.internal.tx.CommitFence;
 import io.github.namedlock.internal.tx.Locker;
 import io.github.namedlock.internal.tx.TransactionTracker;
@@ -47,10 +47,10 @@ final class Node implements SmartLifecycle, DisposableBean {
 
   Node(
       NamedLockProperties properties,
-      Session.Factory sessions,
+      LockConnection.Factory sessions,
       Environment environment,
       TransactionTracker tracker) {
-    Threads threads = new Threads();
+    LibraryThreads threads = new LibraryThreads();
     Events events = new Events(threads::newThread);
     events.addInline(new LockLog());
     String application = environment.getProperty("spring.application.name", "application");
@@ -60,7 +60,7 @@ final class Node implements SmartLifecycle, DisposableBean {
             ::obtain;
     engine =
         new LockEngine(
-            new Sessions.Settings(
+            new LockClient.Settings(
                 sessions, new Lease(properties.lease()), properties.maxConnections(), name),
             properties.maxWaiters(),
             threads,

@@ -4,12 +4,12 @@ import static io.github.namedlock.support.Waits.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.github.namedlock.internal.mysql.LockConnections;
-import io.github.namedlock.internal.mysql.LockConnections.Login;
-import io.github.namedlock.internal.mysql.MysqlSessions;
+import io.github.namedlock.internal.mysql.ConnectionSource;
+import io.github.namedlock.internal.mysql.ConnectionSource.Login;
+import io.github.namedlock.internal.mysql.MysqlConnector;
 import io.github.namedlock.internal.server.Lease;
-import io.github.namedlock.internal.server.Op;
-import io.github.namedlock.internal.server.Session;
+import io.github.namedlock.internal.server.LockCommand;
+import io.github.namedlock.internal.server.LockConnection;
 import io.github.namedlock.internal.server.SessionFailure;
 import io.github.namedlock.support.ServerTest;
 import java.time.Duration;
@@ -26,9 +26,9 @@ class DeadConnectionTest extends ServerTest {
     Login login =
         new Login(
             server.url(database).replace("jdbc:mysql:", scheme), server.user(), server.password());
-    Session session =
-        new MysqlSessions(
-                new LockConnections(null, login, login, ""),
+    LockConnection session =
+        new MysqlConnector(
+                new ConnectionSource(null, login, login, ""),
                 new Lease(Duration.ofHours(1)),
                 "",
                 false)
@@ -36,7 +36,7 @@ class DeadConnectionTest extends ServerTest {
     closeLater(() -> session.close(false));
     outsider.sql.execute("KILL " + session.id());
     eventually(() -> assertThat(outsider.sessions()).isEmpty());
-    assertThatThrownBy(() -> session.run(List.of(Op.take("a"))))
+    assertThatThrownBy(() -> session.run(List.of(LockCommand.take("a"))))
         .isInstanceOfSatisfying(
             SessionFailure.class,
             failure -> assertThat(failure.kind()).isEqualTo(SessionFailure.Kind.LOST));

@@ -13,7 +13,7 @@ import io.github.namedlock.MysqlNamedLock;
 import io.github.namedlock.NamedLockLostException;
 import io.github.namedlock.NamedLockUnavailableException;
 import io.github.namedlock.internal.method.InvalidLockException;
-import io.github.namedlock.internal.server.Sessions;
+import io.github.namedlock.internal.server.LockClient;
 import io.github.namedlock.internal.tx.Locker;
 import io.github.namedlock.support.App;
 import io.github.namedlock.support.Counter;
@@ -120,7 +120,7 @@ class ServerFaultTest extends ServerTest {
       own.execute("SET GLOBAL read_only = OFF");
     }
     // An attempt to reconnect that began before this would still be refused.
-    Sessions sessions = ((Locker) node.locks()).engine().sessions();
+    LockClient sessions = ((Locker) node.locks()).engine().sessions();
     eventually(() -> assertThat(sessions.current()).isNotNull());
     node.locks().run("a", () -> assertThat(outsider.isFree("a")).isFalse());
   }

@@ -23,17 +23,17 @@ final class Acquisition {
   static final long SUSPICION_NANOS = SECONDS.toNanos(1);
 
   final CompletableFuture<Void> done = new CompletableFuture<>();
-  final List<Hold> holds = new ArrayList<>(1);
+  final List<LocalHold> holds = new ArrayList<>(1);
 
   /** The thread that waits, if one does. */
-  final @Nullable Owner owner;
+  final @Nullable ThreadLocks owner;
 
   @Nullable Refusal refusal;
 
-  private final Queues queues;
+  private final LockTable queues;
   private final List<Map.Entry<LockName, String>> wanted;
   private final long deadline;
-  private final List<Claim> round = new ArrayList<>(1);
+  private final List<Waiter> round = new ArrayList<>(1);
   private int unsettled;
   private boolean expired;
   private boolean slow;
@@ -43,10 +43,10 @@ final class Acquisition {
 
   /** {@code wanted} has the names in order, each with its label. */
   Acquisition(
-      Queues queues,
+      LockTable queues,
       List<Map.Entry<LockName, String>> wanted,
       long deadline,
-      @Nullable Owner owner) {
+      @Nullable ThreadLocks owner) {
     this.queues = queues;
     this.wanted = wanted;
     this.deadline = deadline;
@@ -71,18 +71,18 @@ final class Acquisition {
     round.clear();
     for (Map.Entry<LockName, String> name :
         wanted.subList(holds.size(), Math.min(wanted.size(), holds.size() + size))) {
-      round.add(new Claim(this, name.getKey(), name.getValue()));
+      round.add(new Waiter(this, name.getKey(), name.getValue()));
     }
     unsettled = round.size();
     if (round.isEmpty()) {
       finish();
       return;
     }
-    for (Claim claim : round) {
+    for (Waiter claim : round) {
       queues.enqueue(claim, round.size() == 1 && !expired);
     }
     if (slow && round.size() == 1) {
-      Claim claim = round.get(0);
+      Waiter claim = round.get(0);
       suspicion =
           queues.threads.after(SUSPICION_NANOS, () -> queues.monitor.step(() -> showEdge(claim)));
     }
@@ -94,7 +94,7 @@ final class Acquisition {
     }
     cancelProbe();
     Refusal first = null;
-    for (Claim claim : round) {
+    for (Waiter claim : round) {
       if (claim.hold == null) {
         first = first == null ? claim.refusal : first;
       } else if (first == null) {
@@ -117,7 +117,7 @@ final class Acquisition {
 
   /** A lock taken early can have been lost during the wait for a later one. */
   private void finishUnlessLost() {
-    for (Hold hold : holds) {
+    for (LocalHold hold : holds) {
       if (hold.isLost()) {
         if (expired) {
           refusal = Refusal.unavailable(hold.grant.channel().failure());
@@ -171,7 +171,7 @@ final class Acquisition {
     }
   }
 
-  private void showEdge(Claim claim) {
+  private void showEdge(Waiter claim) {
     if (expired || probe != null || !claim.isOpen()) {
       return;
     }

@@ -5,10 +5,10 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import io.github.namedlock.NamedLockException;
 import io.github.namedlock.NamedLockListener;
+import io.github.namedlock.internal.server.LockClient;
 import io.github.namedlock.internal.server.LockName;
 import io.github.namedlock.internal.server.Names;
 import io.github.namedlock.internal.server.SessionFailure;
-import io.github.namedlock.internal.server.Sessions;
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
@@ -31,7 +31,7 @@ public final class Attempt {
   private record Alarm(long at, Runnable step) {}
 
   private final LockEngine engine;
-  private final Queues queues;
+  private final LockTable queues;
   private final LockRequest request;
   private final long startedAt = System.nanoTime();
   private final long deadline;
@@ -39,7 +39,7 @@ public final class Attempt {
   private volatile @Nullable Acquisition acquisition;
   private volatile @Nullable Refusal refusal;
 
-  Attempt(LockEngine engine, Queues queues, LockRequest request) {
+  Attempt(LockEngine engine, LockTable queues, LockRequest request) {
     this.engine = engine;
     this.queues = queues;
     this.request = request;
@@ -57,7 +57,7 @@ public final class Attempt {
       refused();
       return null;
     }
-    Owner owner = engine.owner();
+    ThreadLocks owner = engine.owner();
     List<Map.Entry<LockName, String>> names = request.resolve(spelling);
     synchronized (queues.monitor) {
       return new LockPlan(names, owner);
@@ -69,8 +69,8 @@ public final class Attempt {
    *
    * @return null if a lock could not be had, which {@link #failure()} explains
    */
-  public @Nullable Section await(LockPlan plan) {
-    Owner owner = engine.owner();
+  public @Nullable LockScope await(LockPlan plan) {
+    ThreadLocks owner = engine.owner();
     Acquisition pending = new Acquisition(queues, plan.wanted, deadline, owner);
     acquisition = pending;
     if (plan.mayWait()) {
@@ -124,7 +124,7 @@ public final class Attempt {
   }
 
   private List<Alarm> alarms(Acquisition pending) {
-    long grace = queues.sessions.lease().trusted().plus(Sessions.CONNECT_TIMEOUT).toNanos();
+    long grace = queues.sessions.lease().trusted().plus(LockClient.CONNECT_TIMEOUT).toNanos();
     Alarm expiry = new Alarm(deadline, pending::expire);
     Alarm end =
         new Alarm(
@@ -161,7 +161,7 @@ public final class Attempt {
    *
    * @return completes on a thread that must not be blocked, with null if a lock could not be had
    */
-  public CompletableFuture<@Nullable Section> start() {
+  public CompletableFuture<@Nullable LockScope> start() {
     Names known = queues.sessions.names();
     return (known == null ? spelling() : CompletableFuture.completedFuture(known))
         .thenCompose(
@@ -206,15 +206,15 @@ public final class Attempt {
         });
   }
 
-  private @Nullable Section conclude(
-      Acquisition pending, List<Hold> reentered, @Nullable Owner owner) {
+  private @Nullable LockScope conclude(
+      Acquisition pending, List<LocalHold> reentered, @Nullable ThreadLocks owner) {
     if (pending.refusal != null) {
       refusal = pending.refusal;
       return refused();
     }
-    Section section;
+    LockScope section;
     synchronized (queues.monitor) {
-      List<Hold> holds = pending.holds;
+      List<LocalHold> holds = pending.holds;
       if (!reentered.isEmpty()) {
         if (reentered.stream().anyMatch(hold -> hold.sections.isEmpty())) {
           queues.threads.execute(
@@ -224,14 +224,14 @@ public final class Attempt {
         }
         holds = Stream.concat(reentered.stream(), holds.stream()).toList();
       }
-      section = new Section(queues, holds, request.options(), false);
+      section = new LockScope(queues, holds, request.options(), false);
       if (owner != null) {
         section.attach(owner);
       }
       pending.holds.forEach(hold -> hold.announced = true);
     }
     Duration waited = waited();
-    for (Hold hold : pending.holds) {
+    for (LocalHold hold : pending.holds) {
       queues.events.fire(
           new NamedLockListener.LockEvent(hold.name().onServer(), hold.label, waited, ""),
           NamedLockListener::acquired);
@@ -239,7 +239,7 @@ public final class Attempt {
     return section;
   }
 
-  private @Nullable Section refused() {
+  private @Nullable LockScope refused() {
     Acquisition pending = acquisition;
     String label = pending != null ? pending.obstacle().getValue() : request.names().get(0).label();
     requireNonNull(refusal).report(queues.events, obstacle(), label, waited());

@@ -1,7 +1,7 @@
 package io.github.namedlock.internal.core;
 
-import io.github.namedlock.internal.server.Grant;
 import io.github.namedlock.internal.server.LockName;
+import io.github.namedlock.internal.server.ServerLock;
 import io.github.namedlock.internal.server.ServerWait;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -12,13 +12,13 @@ import org.jspecify.annotations.Nullable;
 /** One name that somebody on this node holds or wants. Guarded by the monitor. */
 final class Entry {
   final LockName name;
-  final Deque<Claim> waiters = new ArrayDeque<>(2);
+  final Deque<Waiter> waiters = new ArrayDeque<>(2);
 
   /** The waiters whose time is up. Each leaves with the next answer that is fresh enough for it. */
-  final List<Claim> overdue = new ArrayList<>(0);
+  final List<Waiter> overdue = new ArrayList<>(0);
 
-  @Nullable Hold holder;
-  @Nullable Grant grant;
+  @Nullable LocalHold holder;
+  @Nullable ServerLock grant;
   @Nullable ServerWait serverWait;
 
   /** The number of zero-wait takes sent so far, of which one at most is in flight. */

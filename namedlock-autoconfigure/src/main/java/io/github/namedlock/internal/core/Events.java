@@ -3,7 +3,7 @@ package io.github.namedlock.internal.core;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import io.github.namedlock.NamedLockListener;
-import io.github.namedlock.internal.server.Threads;
+import io.github.namedlock.internal.server.LibraryThreads;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.ExecutorService;
@@ -82,7 +82,7 @@ public final class Events implements AutoCloseable {
   public void close() {
     for (Subscriber subscriber : subscribers) {
       if (subscriber.thread() != null) {
-        Threads.finish(subscriber.thread());
+        LibraryThreads.finish(subscriber.thread());
       }
     }
   }

@@ -3,9 +3,9 @@ package io.github.namedlock.internal.core;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import io.github.namedlock.LockOptions;
+import io.github.namedlock.internal.server.LibraryThreads;
+import io.github.namedlock.internal.server.LockClient;
 import io.github.namedlock.internal.server.SessionFailure;
-import io.github.namedlock.internal.server.Sessions;
-import io.github.namedlock.internal.server.Threads;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -27,17 +27,18 @@ public final class LockEngine implements AutoCloseable {
   public record LockState(
       String name, @Nullable String thread, @Nullable Duration age, int waiters, boolean lost) {}
 
-  private final Threads threads;
-  private final Queues queues;
-  private final ThreadLocal<Owner> owners = new ThreadLocal<>();
+  private final LibraryThreads threads;
+  private final LockTable queues;
+  private final ThreadLocal<ThreadLocks> owners = new ThreadLocal<>();
   private boolean closing;
 
-  public LockEngine(Sessions.Settings settings, int maxWaiters, Threads threads, Events events) {
+  public LockEngine(
+      LockClient.Settings settings, int maxWaiters, LibraryThreads threads, Events events) {
     this.threads = threads;
-    queues = new Queues(settings, maxWaiters, threads, events);
+    queues = new LockTable(settings, maxWaiters, threads, events);
   }
 
-  public Sessions sessions() {
+  public LockClient sessions() {
     return queues.sessions;
   }
 
@@ -45,7 +46,7 @@ public final class LockEngine implements AutoCloseable {
     return queues.events;
   }
 
-  public Threads threads() {
+  public LibraryThreads threads() {
     return threads;
   }
 
@@ -55,16 +56,16 @@ public final class LockEngine implements AutoCloseable {
   }
 
   /** A section with no locks, for a call whose collection of names is empty. */
-  public Section nothing(LockOptions options) {
+  public LockScope nothing(LockOptions options) {
     synchronized (queues.monitor) {
-      return new Section(queues, List.of(), options, false);
+      return new LockScope(queues, List.of(), options, false);
     }
   }
 
-  Owner owner() {
-    Owner owner = owners.get();
+  ThreadLocks owner() {
+    ThreadLocks owner = owners.get();
     if (owner == null) {
-      owner = new Owner();
+      owner = new ThreadLocks();
       owners.set(owner);
     }
     return owner;
@@ -86,8 +87,8 @@ public final class LockEngine implements AutoCloseable {
   }
 
   /** Makes the current thread the owner of a section that has none. */
-  public void attach(Section section) {
-    Owner owner = owner();
+  public void attach(LockScope section) {
+    ThreadLocks owner = owner();
     synchronized (queues.monitor) {
       if (!section.isClosed()) {
         section.attach(owner);
@@ -96,22 +97,22 @@ public final class LockEngine implements AutoCloseable {
   }
 
   /** The current thread's locks, in the order of their names. */
-  public List<Hold> held() {
-    Owner owner = owners.get();
+  public List<LocalHold> held() {
+    ThreadLocks owner = owners.get();
     if (owner == null) {
       return List.of();
     }
-    List<Hold> holds;
+    List<LocalHold> holds;
     synchronized (queues.monitor) {
       holds = new ArrayList<>(owner.holds.values());
     }
-    holds.sort(Comparator.comparing(Hold::name));
+    holds.sort(Comparator.comparing(LocalHold::name));
     return holds;
   }
 
   /** Whether the current thread has a lock. */
   public boolean holdsAny() {
-    Owner owner = owners.get();
+    ThreadLocks owner = owners.get();
     if (owner == null) {
       return false;
     }
@@ -125,7 +126,7 @@ public final class LockEngine implements AutoCloseable {
     List<LockState> states = new ArrayList<>();
     synchronized (queues.monitor) {
       for (Entry entry : queues.entries()) {
-        Hold hold = entry.holder;
+        LocalHold hold = entry.holder;
         if (hold != null || !entry.waiters.isEmpty()) {
           states.add(
               new LockState(
@@ -143,7 +144,7 @@ public final class LockEngine implements AutoCloseable {
   /** Waits until the work that is running under a lock now has ended, or the time is up. */
   public void awaitRunningWork(Duration timeout) {
     long deadline = System.nanoTime() + Deadlines.nanos(timeout);
-    List<Hold> holds;
+    List<LocalHold> holds;
     synchronized (queues.monitor) {
       holds =
           new ArrayList<>(
@@ -164,7 +165,7 @@ public final class LockEngine implements AutoCloseable {
   }
 
   /** A lock that lingers, or that the closing thread or a dead one has, will not end by itself. */
-  private static boolean isAtWork(Hold hold) {
+  private static boolean isAtWork(LocalHold hold) {
     if (hold.sections.isEmpty()) {
       return !hold.released.isDone() && hold.keepUntil - System.nanoTime() < 0;
     }

@@ -8,7 +8,7 @@ import java.util.Map;
 
 /** A call's names, split into those that its thread re-enters and those that it must get. */
 public final class LockPlan {
-  final List<Hold> reentered = new ArrayList<>(0);
+  final List<LocalHold> reentered = new ArrayList<>(0);
   final List<Map.Entry<LockName, String>> wanted = new ArrayList<>(1);
 
   private final LockName first;
@@ -16,10 +16,10 @@ public final class LockPlan {
   private long lockedAt;
 
   /** Called under the monitor. */
-  LockPlan(List<Map.Entry<LockName, String>> names, Owner owner) {
+  LockPlan(List<Map.Entry<LockName, String>> names, ThreadLocks owner) {
     first = names.get(0).getKey();
     for (Map.Entry<LockName, String> name : names) {
-      Hold hold = owner.holds.get(name.getKey());
+      LocalHold hold = owner.holds.get(name.getKey());
       if (hold == null) {
         wanted.add(name);
       } else {
@@ -31,14 +31,14 @@ public final class LockPlan {
     }
   }
 
-  private void reenter(Hold hold) {
+  private void reenter(LocalHold hold) {
     if (hold.isLost()) {
       throw hold.lostException("It cannot be re-entered: let the outer call end first.");
     }
     boolean keptForTransactionOnly =
         hold.sections.stream().allMatch(section -> section.passive || !section.isAttached());
     if (keptForTransactionOnly) {
-      if (!hold.sections.stream().allMatch(Section::isAttached)) {
+      if (!hold.sections.stream().allMatch(LockScope::isAttached)) {
         throw new NamedLockDeadlockException(
             "Deadlock on lock "
                 + hold.name()

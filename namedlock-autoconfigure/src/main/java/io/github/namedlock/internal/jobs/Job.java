@@ -33,7 +33,7 @@ final class Job {
     @Nullable HelperSession session();
 
     /** The job's ledger. Called on the scheduler's thread, with a session. */
-    Ledger ledger();
+    RunMarkers ledger();
 
     /** Has the job's own scheduler run this soon. */
     void resubmit(Runnable attempt);
@@ -66,7 +66,7 @@ final class Job {
     HelperSession session = host.settledSession();
     RunOutcome obstacle = RunOutcome.UNAVAILABLE;
     if (session != null) {
-      Ledger ledger = host.ledger();
+      RunMarkers ledger = host.ledger();
       try {
         obstacle = ledger.claim(session, due);
       } catch (SessionFailure unreachable) {
@@ -88,7 +88,7 @@ final class Job {
     skip(host.clock().instant().isBefore(until) ? waiting.getAndSet(run) : run);
   }
 
-  private void run(Ledger ledger, Instant due) {
+  private void run(RunMarkers ledger, Instant due) {
     host.call(
         timetable.nextDue(host.clock().instant()),
         outcome -> {

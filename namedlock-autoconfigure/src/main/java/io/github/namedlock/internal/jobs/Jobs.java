@@ -7,9 +7,9 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import io.github.namedlock.internal.core.Events;
 import io.github.namedlock.internal.core.LockEngine;
 import io.github.namedlock.internal.server.HelperSession;
+import io.github.namedlock.internal.server.LibraryThreads;
+import io.github.namedlock.internal.server.LockClient;
 import io.github.namedlock.internal.server.Names;
-import io.github.namedlock.internal.server.Sessions;
-import io.github.namedlock.internal.server.Threads;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -32,11 +32,11 @@ public final class Jobs {
   private static final long SHOW_NANOS = MILLISECONDS.toNanos(1300);
 
   private final LockEngine engine;
-  private final Sessions sessions;
+  private final LockClient sessions;
   private final List<ScheduledJob> jobs = new CopyOnWriteArrayList<>();
   private final List<Consumer<ScheduledJob>> watchers = new ArrayList<>();
-  private final Map<String, Ledger> byIdentity = new HashMap<>();
-  private final Map<ScheduledJob, Ledger> byJob = new HashMap<>();
+  private final Map<String, RunMarkers> byIdentity = new HashMap<>();
+  private final Map<ScheduledJob, RunMarkers> byJob = new HashMap<>();
   private @Nullable Names identifiedWith;
   private volatile long shownAt = System.nanoTime();
 
@@ -67,7 +67,7 @@ public final class Jobs {
     return engine.events();
   }
 
-  Threads threads() {
+  LibraryThreads threads() {
     return engine.threads();
   }
 
@@ -90,16 +90,16 @@ public final class Jobs {
     identifiedWith = null;
   }
 
-  synchronized Ledger ledger(ScheduledJob job) {
+  synchronized RunMarkers ledger(ScheduledJob job) {
     identify();
     // A job that was cancelled a moment ago can still be firing.
     return byJob.computeIfAbsent(
         job, cancelled -> ledger(identities(job, requireNonNull(identifiedWith)).get(0), job));
   }
 
-  private Ledger ledger(String identity, ScheduledJob job) {
+  private RunMarkers ledger(String identity, ScheduledJob job) {
     return byIdentity.computeIfAbsent(
-        identity, key -> new Ledger(key, job.timetable(), job.clock()));
+        identity, key -> new RunMarkers(key, job.timetable(), job.clock()));
   }
 
   /** Gives each job the shortest identity that no other job on this node shares. */
@@ -125,7 +125,7 @@ public final class Jobs {
               .orElseGet(() -> longest + "\n" + twins.merge(longest, 1, Integer::sum));
       byJob.put(job, ledger(identity, job));
     }
-    Set<Ledger> inUse = new HashSet<>(byJob.values());
+    Set<RunMarkers> inUse = new HashSet<>(byJob.values());
     byIdentity.values().forEach(ledger -> ledger.setRetired(!inUse.contains(ledger)));
   }
 
@@ -149,10 +149,10 @@ public final class Jobs {
     }
     jobs.forEach(ScheduledJob::tick);
     if (beat != null) {
-      List<Ledger> ledgers;
+      List<RunMarkers> ledgers;
       synchronized (this) {
         identify();
-        byIdentity.values().removeIf(Ledger::isSpent);
+        byIdentity.values().removeIf(RunMarkers::isSpent);
         ledgers = List.copyOf(byIdentity.values());
       }
       ledgers.forEach(ledger -> ledger.look(beat));

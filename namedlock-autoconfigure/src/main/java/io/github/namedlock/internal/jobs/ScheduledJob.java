@@ -169,7 +169,7 @@ public final class ScheduledJob implements Job.Host {
   }
 
   @Override
-  public Ledger ledger() {
+  public RunMarkers ledger() {
     List<String> names = evaluateNames();
     if (!names.equals(lockNames)) {
       lockNames = names;

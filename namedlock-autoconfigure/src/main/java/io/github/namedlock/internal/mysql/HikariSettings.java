@@ -24,15 +24,15 @@ import org.springframework.util.ReflectionUtils;
  */
 final class HikariSettings extends AbstractDataSource {
   private final HikariDataSource pool;
-  private final LockConnections.Login overrides;
+  private final ConnectionSource.Login overrides;
 
-  private HikariSettings(HikariDataSource pool, LockConnections.Login overrides) {
+  private HikariSettings(HikariDataSource pool, ConnectionSource.Login overrides) {
     this.pool = pool;
     this.overrides = overrides;
   }
 
   /** Null unless the source is, or wraps, a Hikari pool. */
-  static @Nullable DataSource unpooled(DataSource source, LockConnections.Login overrides)
+  static @Nullable DataSource unpooled(DataSource source, ConnectionSource.Login overrides)
       throws SQLException {
     return source.isWrapperFor(HikariDataSource.class)
         ? new HikariSettings(source.unwrap(HikariDataSource.class), overrides)
@@ -104,7 +104,7 @@ final class HikariSettings extends AbstractDataSource {
       PropertyElf.setTargetFromProperties(driver, pool.getDataSourceProperties());
       return driver;
     }
-    Properties properties = LockConnections.driverProperties(url);
+    Properties properties = ConnectionSource.driverProperties(url);
     properties.putAll(pool.getDataSourceProperties());
     return new DriverDataSource(
         url, overrides.url() == null ? pool.getDriverClassName() : null, properties, null, null);

@@ -1,15 +1,15 @@
 package io.github.namedlock.internal.observe;
 
-import io.github.namedlock.internal.server.Channel;
+import io.github.namedlock.internal.server.LeasedSession;
+import io.github.namedlock.internal.server.LockClient;
 import io.github.namedlock.internal.server.SessionFailure;
-import io.github.namedlock.internal.server.Sessions;
 import java.util.Map;
 
 /** The state of the lock session, from what the heartbeat already knows. It sends nothing. */
 public record LockHealth(String status, Map<String, Object> details) {
 
-  public static LockHealth of(Sessions sessions) {
-    Channel channel = sessions.current();
+  public static LockHealth of(LockClient sessions) {
+    LeasedSession channel = sessions.current();
     if (channel != null) {
       return new LockHealth(
           "UP",

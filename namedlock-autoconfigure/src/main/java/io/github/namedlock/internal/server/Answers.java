@@ -10,11 +10,11 @@ import java.util.List;
  * delivers.
  */
 final class Answers {
-  private final Threads threads;
+  private final LibraryThreads threads;
   private final Deque<List<Runnable>> batches = new ArrayDeque<>();
   private boolean delivering;
 
-  Answers(Threads threads) {
+  Answers(LibraryThreads threads) {
     this.threads = threads;
   }
 

@@ -31,13 +31,13 @@ final class Batcher {
 
   /** Runs ops on the session, and returns why that failed, if it did. */
   interface Sender {
-    @Nullable SessionFailure send(List<Op> ops);
+    @Nullable SessionFailure send(List<LockCommand> ops);
   }
 
-  private record Request(List<Op> ops, Thread from, CompletableFuture<Void> done) {}
+  private record Request(List<LockCommand> ops, Thread from, CompletableFuture<Void> done) {}
 
   private final Sender sender;
-  private final Threads threads;
+  private final LibraryThreads threads;
   private final Answers answers;
 
   private final Deque<Request> queue = new ArrayDeque<>();
@@ -50,13 +50,13 @@ final class Batcher {
   /** The shortest time that a statement has taken. Heartbeats keep it near the bare distance. */
   private long roundTrip = Long.MAX_VALUE;
 
-  Batcher(Sender sender, Threads threads) {
+  Batcher(Sender sender, LibraryThreads threads) {
     this.sender = sender;
     this.threads = threads;
     answers = new Answers(threads);
   }
 
-  synchronized CompletableFuture<Void> submit(List<Op> ops) {
+  synchronized CompletableFuture<Void> submit(List<LockCommand> ops) {
     if (end != null) {
       return CompletableFuture.failedFuture(end);
     }
@@ -78,8 +78,8 @@ final class Batcher {
       }
       driving = true;
     }
-    boolean anothersWait = Op.waits(first.ops()) && first.from() != Thread.currentThread();
-    if (!here || anothersWait || Threads.isVirtual()) {
+    boolean anothersWait = LockCommand.waits(first.ops()) && first.from() != Thread.currentThread();
+    if (!here || anothersWait || LibraryThreads.isVirtual()) {
       threads.execute(this::drive);
       return;
     }
@@ -149,10 +149,11 @@ final class Batcher {
   /** Sends one batch, queues its answers, and returns the number of its requests. */
   private int sendBatch() {
     List<Request> batch = new ArrayList<>();
-    List<Op> ops = new ArrayList<>();
+    List<LockCommand> ops = new ArrayList<>();
     synchronized (this) {
       while (!queue.isEmpty() && ops.size() < MAX_OPS_PER_STATEMENT) {
-        if (!batch.isEmpty() && (Op.waits(ops) || Op.waits(queue.element().ops()))) {
+        if (!batch.isEmpty()
+            && (LockCommand.waits(ops) || LockCommand.waits(queue.element().ops()))) {
           break;
         }
         Request request = queue.remove();

@@ -25,7 +25,7 @@ final class DeadlockProbe extends Errand {
   }
 
   @Override
-  Turn turn(Channel channel) {
+  Turn turn(LeasedSession channel) {
     List<String> shadows = held.stream().map(LockName::shadow).toList();
     long started = System.nanoTime();
     boolean deadlock = false;
@@ -49,7 +49,7 @@ final class DeadlockProbe extends Errand {
       // The next turn starts afresh.
     }
     try {
-      channel.call(shadows.stream().map(Op::release).toList());
+      channel.call(shadows.stream().map(LockCommand::release).toList());
     } catch (SessionFailure failure) {
       // The channel has finished the releases, or ended the session.
     }
@@ -61,15 +61,16 @@ final class DeadlockProbe extends Errand {
     return Turn.AGAIN;
   }
 
-  private static boolean takeMissing(Channel channel, List<String> shadows) {
-    channel.call(shadows.stream().filter(shadow -> !channel.holds(shadow)).map(Op::take).toList());
+  private static boolean takeMissing(LeasedSession channel, List<String> shadows) {
+    channel.call(
+        shadows.stream().filter(shadow -> !channel.holds(shadow)).map(LockCommand::take).toList());
     return shadows.stream().allMatch(channel::holds);
   }
 
-  private boolean waitIsInCycle(Channel channel) {
-    Op wait = Op.waitFor(wanted.shadow(), 1);
+  private boolean waitIsInCycle(LeasedSession channel) {
+    LockCommand wait = LockCommand.waitFor(wanted.shadow(), 1);
     try {
-      channel.call(List.of(wait, Op.release(wanted.shadow())));
+      channel.call(List.of(wait, LockCommand.release(wanted.shadow())));
     } catch (SessionFailure failure) {
       if (failure.kind() == SessionFailure.Kind.DEADLOCK) {
         return true;

@@ -44,7 +44,7 @@ public abstract sealed class Errand permits ServerWait, DeadlockProbe {
   }
 
   /** Takes a turn of a few seconds at most, on a worker thread. */
-  abstract Turn turn(Channel channel);
+  abstract Turn turn(LeasedSession channel);
 
   /** Called now and then while there is no session for the errand. */
   void poll() {}

@@ -12,7 +12,7 @@ public interface HelperSession {
   boolean holds(String name);
 
   /** Queues ops, which take effect in the order queued. Never blocks. */
-  CompletableFuture<Void> submit(List<Op> ops);
+  CompletableFuture<Void> submit(List<LockCommand> ops);
 
   /**
    * Has the queued ops sent.
@@ -31,7 +31,7 @@ public interface HelperSession {
     }
   }
 
-  default void call(List<Op> ops) {
+  default void call(List<LockCommand> ops) {
     await(submit(ops));
   }
 }

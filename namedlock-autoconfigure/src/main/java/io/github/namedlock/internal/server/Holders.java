@@ -21,22 +21,22 @@ final class Holders {
   private static final char LAST = '~';
   private static final int ALPHABET = LAST - FIRST + 1;
 
-  private record Key(Channel reader, long id) {}
+  private record Key(LeasedSession reader, long id) {}
 
   // Keyed by the reading session too, because ids start again when the server does.
   private final Map<Key, CompletableFuture<LockHolder>> cache = new ConcurrentHashMap<>();
 
-  static List<Op> badge(long sessionId, String node) {
+  static List<LockCommand> badge(long sessionId, String node) {
     String text = node.replaceAll("[^" + FIRST + "-" + LAST + "]", "_");
     int start = Math.max(0, text.length() - MAX_LENGTH);
     return IntStream.range(start, text.length())
-        .mapToObj(i -> Op.take(Names.badge(sessionId, i - start, text.charAt(i))))
+        .mapToObj(i -> LockCommand.take(Names.badge(sessionId, i - start, text.charAt(i))))
         .toList();
   }
 
   /** Asks who has a lock. */
-  CompletableFuture<Optional<LockHolder>> find(Channel reader, LockName name) {
-    Op peek = Op.peek(name.onServer());
+  CompletableFuture<Optional<LockHolder>> find(LeasedSession reader, LockName name) {
+    LockCommand peek = LockCommand.peek(name.onServer());
     CompletableFuture<Void> asked = reader.submit(List.of(peek));
     reader.flush(false);
     return asked.thenCompose(
@@ -47,7 +47,7 @@ final class Holders {
   }
 
   /** Never fails: what cannot be learnt is left out. */
-  CompletableFuture<LockHolder> describe(Channel reader, long id) {
+  CompletableFuture<LockHolder> describe(LeasedSession reader, long id) {
     if (cache.size() > CACHE_SIZE) {
       cache.clear();
     }
@@ -56,7 +56,7 @@ final class Holders {
     if (known != null) {
       return known;
     }
-    Op address = Op.address(id);
+    LockCommand address = LockCommand.address(id);
     CompletableFuture<String> from =
         reader.submit(List.of(address)).handle((done, error) -> address.text());
     read(reader, id, "", 1)
@@ -71,12 +71,12 @@ final class Holders {
   }
 
   private static CompletableFuture<String> read(
-      Channel reader, long id, String start, int positions) {
-    List<Op> tries =
+      LeasedSession reader, long id, String start, int positions) {
+    List<LockCommand> tries =
         IntStream.range(0, positions * ALPHABET)
             .mapToObj(
                 i ->
-                    Op.peek(
+                    LockCommand.peek(
                         Names.badge(
                             id, start.length() + i / ALPHABET, (char) (FIRST + i % ALPHABET))))
             .toList();

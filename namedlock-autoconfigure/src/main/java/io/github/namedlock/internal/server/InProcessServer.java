@@ -21,7 +21,7 @@ public final class InProcessServer {
   private final Set<Client> waiting = new LinkedHashSet<>();
   private long lastId;
 
-  public synchronized Session open(String prefix) {
+  public synchronized LockConnection open(String prefix) {
     return new Client(++lastId, prefix);
   }
 
@@ -33,9 +33,9 @@ public final class InProcessServer {
     return new String(chars);
   }
 
-  private synchronized void evaluate(Client client, List<Op> ops) {
+  private synchronized void evaluate(Client client, List<LockCommand> ops) {
     client.checkOpen();
-    for (Op op : ops) {
+    for (LockCommand op : ops) {
       String name = fold(op.name());
       Client holder = holders.get(name);
       op.setAnswer(
@@ -43,9 +43,11 @@ public final class InProcessServer {
             case TAKE, WAIT -> {
               if (holder == null) {
                 holders.put(name, client);
-                yield Op.GRANTED;
+                yield LockCommand.GRANTED;
               }
-              yield op.kind() == Op.Kind.TAKE ? holder.id : waitFor(client, name, op.argument());
+              yield op.kind() == LockCommand.Kind.TAKE
+                  ? holder.id
+                  : waitFor(client, name, op.argument());
             }
             case RELEASE -> holder == client ? free(name) : 0;
             case PEEK -> holder == null ? 0 : holder.id;
@@ -75,7 +77,7 @@ public final class InProcessServer {
     waiting.remove(client);
     client.wanted = "";
     client.checkOpen();
-    return holders.get(name) == client ? Op.GRANTED : 0;
+    return holders.get(name) == client ? LockCommand.GRANTED : 0;
   }
 
   private long free(String name) {
@@ -102,7 +104,7 @@ public final class InProcessServer {
     notifyAll();
   }
 
-  private final class Client implements Session {
+  private final class Client implements LockConnection {
     private final long id;
     private final String prefix;
     private final String token = Names.newToken();
@@ -147,7 +149,7 @@ public final class InProcessServer {
     }
 
     @Override
-    public void run(List<Op> ops) {
+    public void run(List<LockCommand> ops) {
       evaluate(this, ops);
     }
 

@@ -7,12 +7,12 @@ import java.util.List;
 /** Waits on the server for a busy name, so that it is handed over the moment it is free. */
 public final class ServerWait extends Errand {
   private final LockName name;
-  private final Sessions.Client client;
+  private final LockClient.Client client;
   private final long sliceSeconds;
   private volatile long deadline;
 
   ServerWait(
-      SpareSessions spares, LockName name, long deadline, Sessions.Client client, Lease lease) {
+      SpareSessions spares, LockName name, long deadline, LockClient.Client client, Lease lease) {
     super(spares);
     this.name = name;
     this.deadline = deadline;
@@ -38,18 +38,19 @@ public final class ServerWait extends Errand {
   }
 
   @Override
-  Turn turn(Channel channel) {
+  Turn turn(LeasedSession channel) {
     long wanted = isCrowded() ? 1 : NANOSECONDS.toSeconds(deadline - System.nanoTime()) + 1;
-    Op wait = Op.waitFor(name.onServer(), Math.max(1, Math.min(sliceSeconds, wanted)));
-    Op guard = Op.isFree(name.guard());
+    LockCommand wait =
+        LockCommand.waitFor(name.onServer(), Math.max(1, Math.min(sliceSeconds, wanted)));
+    LockCommand guard = LockCommand.isFree(name.guard());
     try {
-      channel.call(List.of(wait, guard, Op.writable()));
+      channel.call(List.of(wait, guard, LockCommand.writable()));
       if (!wait.granted()) {
         return Turn.AGAIN;
       }
       if (guard.answer() != 1) {
         // The previous holder is still committing.
-        channel.call(List.of(Op.release(name.onServer())));
+        channel.call(List.of(LockCommand.release(name.onServer())));
         pause(10);
         return Turn.AGAIN;
       }
@@ -60,7 +61,7 @@ public final class ServerWait extends Errand {
       return Turn.AGAIN;
     }
     spares.retire(this);
-    client.granted(this, name, new Grant(name, channel));
+    client.granted(this, name, new ServerLock(name, channel));
     return Turn.SESSION_TAKEN;
   }
 

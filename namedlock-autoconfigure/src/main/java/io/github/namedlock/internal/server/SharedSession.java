@@ -19,27 +19,27 @@ final class SharedSession {
   private static final long PAUSE_AFTER_SUCCESS = MILLISECONDS.toNanos(20);
   private static final long PAUSE_AFTER_FAILURE = MILLISECONDS.toNanos(250);
 
-  private final Supplier<Channel> opener;
+  private final Supplier<LeasedSession> opener;
   private final Lease lease;
-  private final Threads threads;
+  private final LibraryThreads threads;
 
-  private @Nullable CompletableFuture<Channel> attempt;
+  private @Nullable CompletableFuture<LeasedSession> attempt;
   private long notBefore = System.nanoTime();
   private boolean closed;
 
-  private volatile @Nullable Channel channel;
+  private volatile @Nullable LeasedSession channel;
   private volatile @Nullable Names names;
   private volatile @Nullable SessionFailure failure;
   private volatile long connectedAt;
 
-  SharedSession(Supplier<Channel> opener, Lease lease, Threads threads) {
+  SharedSession(Supplier<LeasedSession> opener, Lease lease, LibraryThreads threads) {
     this.opener = opener;
     this.lease = lease;
     this.threads = threads;
   }
 
-  @Nullable Channel current() {
-    Channel current = channel;
+  @Nullable LeasedSession current() {
+    LeasedSession current = channel;
     return current != null && current.isValid() ? current : null;
   }
 
@@ -53,27 +53,27 @@ final class SharedSession {
 
   /** Why there is no session, if there is none although one was asked for. */
   @Nullable SessionFailure failure() {
-    Channel last = channel;
+    LeasedSession last = channel;
     SessionFailure failed = failure;
     return failed != null || last == null || last.isValid() ? failed : last.failure();
   }
 
   /** The session, or the outcome of one attempt to open it. */
-  synchronized CompletableFuture<Channel> connect() {
+  synchronized CompletableFuture<LeasedSession> connect() {
     if (closed) {
       return CompletableFuture.failedFuture(SessionFailure.shutDown());
     }
-    Channel current = current();
+    LeasedSession current = current();
     if (current != null) {
       return CompletableFuture.completedFuture(current);
     }
     if (attempt == null) {
-      CompletableFuture<Channel> next = new CompletableFuture<>();
+      CompletableFuture<LeasedSession> next = new CompletableFuture<>();
       attempt = next;
       long at = notBefore;
       Runnable start =
           () -> threads.after(at - System.nanoTime(), () -> threads.execute(() -> open(next)));
-      Channel last = channel;
+      LeasedSession last = channel;
       if (last == null) {
         start.run();
       } else {
@@ -92,10 +92,10 @@ final class SharedSession {
     }
   }
 
-  private void open(CompletableFuture<Channel> next) {
+  private void open(CompletableFuture<LeasedSession> next) {
     Future<?> timeout =
         threads.after(
-            Sessions.CONNECT_TIMEOUT.toNanos(),
+            LockClient.CONNECT_TIMEOUT.toNanos(),
             () ->
                 threads.execute(
                     () ->
@@ -104,7 +104,7 @@ final class SharedSession {
                             new SessionFailure(
                                 Kind.UNREACHABLE,
                                 "no connection within "
-                                    + Sessions.CONNECT_TIMEOUT.toSeconds()
+                                    + LockClient.CONNECT_TIMEOUT.toSeconds()
                                     + " s"))));
     try {
       succeed(next, opener.get());
@@ -120,7 +120,7 @@ final class SharedSession {
     }
   }
 
-  private void succeed(CompletableFuture<Channel> next, Channel opened) {
+  private void succeed(CompletableFuture<LeasedSession> next, LeasedSession opened) {
     Names spelling = opened.session().names();
     synchronized (this) {
       if (!finish(next, PAUSE_AFTER_SUCCESS)) {
@@ -142,7 +142,7 @@ final class SharedSession {
     next.complete(opened);
   }
 
-  private void fail(CompletableFuture<Channel> next, SessionFailure cause) {
+  private void fail(CompletableFuture<LeasedSession> next, SessionFailure cause) {
     boolean first;
     synchronized (this) {
       if (!finish(next, PAUSE_AFTER_FAILURE)) {
@@ -158,7 +158,7 @@ final class SharedSession {
   }
 
   /** Ends the attempt, unless it has timed out or the node has shut down. */
-  private boolean finish(CompletableFuture<Channel> next, long pause) {
+  private boolean finish(CompletableFuture<LeasedSession> next, long pause) {
     if (attempt != next) {
       return false;
     }
@@ -168,7 +168,7 @@ final class SharedSession {
   }
 
   void close() {
-    CompletableFuture<Channel> pending;
+    CompletableFuture<LeasedSession> pending;
     synchronized (this) {
       closed = true;
       pending = attempt;
@@ -177,7 +177,7 @@ final class SharedSession {
     if (pending != null) {
       pending.completeExceptionally(SessionFailure.shutDown());
     }
-    Channel last = channel;
+    LeasedSession last = channel;
     if (last != null) {
       last.close();
     }

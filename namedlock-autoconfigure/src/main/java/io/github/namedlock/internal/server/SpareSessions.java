@@ -22,22 +22,22 @@ final class SpareSessions {
   private static final long PAUSE_AFTER_FAILURE = MILLISECONDS.toNanos(250);
   private static final int POLLS_PER_TICK = 500;
 
-  private record Idle(Channel channel, long since) {}
+  private record Idle(LeasedSession channel, long since) {}
 
-  private final Supplier<Channel> opener;
-  private final Threads threads;
+  private final Supplier<LeasedSession> opener;
+  private final LibraryThreads threads;
   private final int limit;
 
   private final Set<Errand> queued = new LinkedHashSet<>();
   private final Set<Errand> pollOrder = new LinkedHashSet<>();
   private final Set<Errand> inTurn = new HashSet<>();
   private final Deque<Idle> idle = new ArrayDeque<>();
-  private final Set<Channel> open = new HashSet<>();
+  private final Set<LeasedSession> open = new HashSet<>();
   private int opening;
   private long openNotBefore = System.nanoTime();
   private boolean closed;
 
-  SpareSessions(Supplier<Channel> opener, Threads threads, int limit) {
+  SpareSessions(Supplier<LeasedSession> opener, LibraryThreads threads, int limit) {
     this.opener = opener;
     this.threads = threads;
     this.limit = limit;
@@ -73,7 +73,7 @@ final class SpareSessions {
   }
 
   /** Takes back a session that holds no user's lock any more. */
-  synchronized void giveBack(Channel channel) {
+  synchronized void giveBack(LeasedSession channel) {
     idle.addFirst(new Idle(channel, System.nanoTime()));
     dispatch();
   }
@@ -97,7 +97,7 @@ final class SpareSessions {
 
   private void dispatch() {
     while (!closed && !queued.isEmpty() && !idle.isEmpty()) {
-      Channel channel = idle.removeFirst().channel();
+      LeasedSession channel = idle.removeFirst().channel();
       if (channel.isValid()) {
         Errand errand = queued.iterator().next();
         forget(errand);
@@ -114,7 +114,7 @@ final class SpareSessions {
     }
   }
 
-  private void giveTurn(Errand errand, Channel channel) {
+  private void giveTurn(Errand errand, LeasedSession channel) {
     Errand.Turn turn = errand.isCancelled() ? Errand.Turn.AGAIN : errand.turn(channel);
     synchronized (this) {
       retire(errand);
@@ -128,7 +128,7 @@ final class SpareSessions {
   }
 
   private void openOne() {
-    Channel channel;
+    LeasedSession channel;
     try {
       channel = opener.get();
     } catch (RuntimeException | Error e) {
@@ -152,14 +152,14 @@ final class SpareSessions {
     }
   }
 
-  private synchronized void remove(Channel channel) {
+  private synchronized void remove(LeasedSession channel) {
     open.remove(channel);
     dispatch();
   }
 
   /** Watches the leases, closes idle sessions and polls for the errands that have none. */
   void tick(boolean beat) {
-    List<Channel> channels;
+    List<LeasedSession> channels;
     List<Errand> due;
     synchronized (this) {
       while (!idle.isEmpty() && System.nanoTime() - idle.getLast().since() > IDLE_NANOS) {
@@ -171,7 +171,7 @@ final class SpareSessions {
       due.forEach(pollOrder::remove);
       pollOrder.addAll(due);
     }
-    for (Channel channel : channels) {
+    for (LeasedSession channel : channels) {
       if (channel.isValid() && beat) {
         channel.beat();
       }
@@ -180,11 +180,11 @@ final class SpareSessions {
   }
 
   void close() {
-    List<Channel> channels;
+    List<LeasedSession> channels;
     synchronized (this) {
       closed = true;
       channels = List.copyOf(open);
     }
-    channels.forEach(Channel::close);
+    channels.forEach(LeasedSession::close);
   }
 }

@@ -2,7 +2,7 @@ package io.github.namedlock.internal.tx;
 
 import io.github.namedlock.NamedLockException;
 import io.github.namedlock.internal.core.LockPlan;
-import io.github.namedlock.internal.core.Section;
+import io.github.namedlock.internal.core.LockScope;
 import io.github.namedlock.internal.server.LockName;
 import java.sql.SQLException;
 import java.util.List;
@@ -57,7 +57,7 @@ final class CallerTransactions {
   }
 
   /** Does nothing unless the current thread owns the section. */
-  void keepLocks(Section section) {
+  void keepLocks(LockScope section) {
     for (OpenTransaction transaction : inReach()) {
       if (transaction.canKeepLocks() && section.isOnCurrentThread()) {
         transaction.locks.keep(section);
@@ -70,7 +70,7 @@ final class CallerTransactions {
    *
    * @return what the caller must hear if its writes could not be committed, or null
    */
-  @Nullable NamedLockException commitCallbackWrites(Section section) {
+  @Nullable NamedLockException commitCallbackWrites(LockScope section) {
     if (section.holds().isEmpty()) {
       return null;
     }

@@ -2,10 +2,10 @@ package io.github.namedlock.internal.tx;
 
 import io.github.namedlock.NamedLockListener;
 import io.github.namedlock.NamedLockUnavailableException;
-import io.github.namedlock.internal.core.Hold;
+import io.github.namedlock.internal.core.LocalHold;
 import io.github.namedlock.internal.core.LockEngine;
-import io.github.namedlock.internal.mysql.Guard;
-import io.github.namedlock.internal.server.Channel;
+import io.github.namedlock.internal.mysql.CommitGuard;
+import io.github.namedlock.internal.server.LeasedSession;
 import io.github.namedlock.internal.tx.hibernate.HibernateSession;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -22,8 +22,8 @@ import org.springframework.transaction.support.TransactionSynchronizationManager
 
 /**
  * Rolls back a transaction whose thread has lost a lock. On the lock's own server the check is made
- * under a {@link Guard}, which leaves no gap. Elsewhere it is the plain check: a question to the
- * lock session just before the commit.
+ * under a {@link CommitGuard}, which leaves no gap. Elsewhere it is the plain check: a question to
+ * the lock session just before the commit.
  */
 public final class CommitFence {
   private final LockEngine engine;
@@ -50,14 +50,14 @@ public final class CommitFence {
 
   /** Throws unless the thread still has all its locks. */
   void check(OpenTransaction transaction) {
-    List<Hold> holds = engine.held();
+    List<LocalHold> holds = engine.held();
     if (holds.isEmpty()) {
       return;
     }
     refuseIfLost(holds);
     Connection connection = flushedConnection(transaction);
     try {
-      if (connection == null || !isGuarded(connection, holds.get(0).grant().channel())) {
+      if (connection == null || !isGuarded(connection, holds.get(0).serverLock().channel())) {
         confirm(holds);
       } else if (!transaction.guards.take(
           connection, unguarded(holds), engine.sessions().lease())) {
@@ -77,8 +77,8 @@ public final class CommitFence {
   }
 
   /** The plain check. It is all that a transaction which belongs to no thread can have. */
-  void confirm(List<Hold> holds) {
-    channels(holds).forEach(Channel::confirm);
+  void confirm(List<LocalHold> holds) {
+    channels(holds).forEach(LeasedSession::confirm);
     refuseIfLost(holds);
   }
 
@@ -103,20 +103,20 @@ public final class CommitFence {
   }
 
   /** A callback can run a transaction in the middle of a commit, whose guards then serve both. */
-  private List<Hold> unguarded(List<Hold> holds) {
-    List<Hold> unguarded = new ArrayList<>(holds);
+  private List<LocalHold> unguarded(List<LocalHold> holds) {
+    List<LocalHold> unguarded = new ArrayList<>(holds);
     for (OpenTransaction enclosing : tracker.open()) {
       unguarded.removeIf(enclosing.guards::covers);
     }
     return unguarded;
   }
 
-  private static List<Channel> channels(List<Hold> holds) {
-    return holds.stream().map(hold -> hold.grant().channel()).distinct().toList();
+  private static List<LeasedSession> channels(List<LocalHold> holds) {
+    return holds.stream().map(hold -> hold.serverLock().channel()).distinct().toList();
   }
 
   /** Settled once per URL, never per commit: after a failover, a missing token must mean lost. */
-  private boolean isGuarded(Connection connection, Channel channel) throws SQLException {
+  private boolean isGuarded(Connection connection, LeasedSession channel) throws SQLException {
     if (channel.session().url().isEmpty()) {
       return false;
     }
@@ -124,8 +124,8 @@ public final class CommitFence {
     Boolean guarded = guardedByUrl.get(url);
     if (guarded == null) {
       boolean sameServer =
-          url.equals(channel.session().url()) || Guard.sees(connection, channel.session());
-      guarded = sameServer && Guard.worksOn(connection);
+          url.equals(channel.session().url()) || CommitGuard.sees(connection, channel.session());
+      guarded = sameServer && CommitGuard.worksOn(connection);
       if (sameServer && !guarded) {
         LogFactory.getLog(CommitFence.class)
             .warn(
@@ -141,8 +141,8 @@ public final class CommitFence {
   }
 
   /** The transaction's server did not confirm the locks, whatever their sessions believe. */
-  private static void loseOneOf(List<Channel> channels) {
-    if (channels.stream().filter(Channel::confirm).count() == channels.size()) {
+  private static void loseOneOf(List<LeasedSession> channels) {
+    if (channels.stream().filter(LeasedSession::confirm).count() == channels.size()) {
       channels.forEach(
           channel ->
               channel.lose(
@@ -150,8 +150,8 @@ public final class CommitFence {
     }
   }
 
-  private void refuseIfLost(List<Hold> holds) {
-    for (Hold hold : holds) {
+  private void refuseIfLost(List<LocalHold> holds) {
+    for (LocalHold hold : holds) {
       if (hold.isLost()) {
         engine.events().fire(hold.event(), NamedLockListener::commitRefused);
         throw hold.lostException(

@@ -4,9 +4,9 @@ import io.github.namedlock.HeldLock;
 import io.github.namedlock.NamedLockException;
 import io.github.namedlock.NamedLockLostException;
 import io.github.namedlock.NamedLockUnavailableException;
-import io.github.namedlock.internal.core.Hold;
+import io.github.namedlock.internal.core.LocalHold;
 import io.github.namedlock.internal.core.LockEngine;
-import io.github.namedlock.internal.core.Section;
+import io.github.namedlock.internal.core.LockScope;
 import io.github.namedlock.internal.server.Names;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 /** One call that has its locks. */
 public final class LockedCall implements HeldLock {
   private final LockEngine engine;
-  private final Section section;
+  private final LockScope section;
   private final CallerTransactions transactions;
   private final MethodTransaction method;
   private final long startedAt = System.nanoTime();
@@ -27,7 +27,7 @@ public final class LockedCall implements HeldLock {
 
   LockedCall(
       LockEngine engine,
-      Section section,
+      LockScope section,
       CallerTransactions transactions,
       MethodTransaction method) {
     this.engine = engine;
@@ -37,7 +37,7 @@ public final class LockedCall implements HeldLock {
   }
 
   /** Empty once the call has ended in order, as work that it has left running needs no lock. */
-  List<Hold> holdsInUse() {
+  List<LocalHold> holdsInUse() {
     return section.isClosed() && !reportedLoss ? List.of() : section.holds();
   }
 
@@ -59,7 +59,7 @@ public final class LockedCall implements HeldLock {
     section.holds().forEach(LockedCall::assertNotLost);
   }
 
-  static void assertNotLost(Hold hold) {
+  static void assertNotLost(LocalHold hold) {
     if (hold.isLost()) {
       throw hold.lostException("Stop this work: another node may have the lock now.");
     }
@@ -67,13 +67,13 @@ public final class LockedCall implements HeldLock {
 
   /** Reads the lease clock one last time, because the JVM can pause between grant and start. */
   void checkBeforeStart() {
-    Hold lost = section.firstLost();
+    LocalHold lost = section.firstLost();
     if (lost != null) {
       throw new NamedLockUnavailableException(
           "Lock "
-              + lost.grant().name()
+              + lost.serverLock().name()
               + " was lost before the work could start, so it did not run: "
-              + lost.grant().channel().failure().reason()
+              + lost.serverLock().channel().failure().reason()
               + ".",
           null,
           lost.name().onServer());

@@ -10,14 +10,14 @@ import io.github.namedlock.NamedLockUnavailableException;
 import io.github.namedlock.NamedLocks;
 import io.github.namedlock.OnBusy;
 import io.github.namedlock.internal.core.Attempt;
-import io.github.namedlock.internal.core.Hold;
+import io.github.namedlock.internal.core.LocalHold;
 import io.github.namedlock.internal.core.LockEngine;
 import io.github.namedlock.internal.core.LockPlan;
 import io.github.namedlock.internal.core.LockRequest;
-import io.github.namedlock.internal.core.Section;
+import io.github.namedlock.internal.core.LockScope;
+import io.github.namedlock.internal.server.LockClient;
 import io.github.namedlock.internal.server.Names;
 import io.github.namedlock.internal.server.SessionFailure;
-import io.github.namedlock.internal.server.Sessions;
 import io.micrometer.observation.Observation;
 import io.micrometer.observation.ObservationRegistry;
 import java.time.Duration;
@@ -81,7 +81,7 @@ public final class Locker implements NamedLocks {
     Attempt attempt = attempt(names, options);
     Observation observation = observe(names);
     StaleReads staleReads = null;
-    Section section = null;
+    LockScope section = null;
     try {
       LockPlan plan = attempt.plan();
       if (plan != null) {
@@ -107,7 +107,7 @@ public final class Locker implements NamedLocks {
 
   /** Gets the thread ready for the work, or else gives the locks back. */
   private LockedCall start(
-      Section section,
+      LockScope section,
       MethodTransaction method,
       @Nullable StaleReads staleReads,
       @Nullable Object[] arguments) {
@@ -185,7 +185,7 @@ public final class Locker implements NamedLocks {
   }
 
   /** An observation handler is user code, and must not be able to leak a lock by throwing. */
-  private static void stop(Observation observation, Attempt attempt, @Nullable Section section) {
+  private static void stop(Observation observation, Attempt attempt, @Nullable LockScope section) {
     try {
       if (!observation.isNoop()) {
         observation
@@ -239,7 +239,7 @@ public final class Locker implements NamedLocks {
   @Override
   public Optional<LockHolder> holder(String name, LockOptions options) {
     Names.check(name);
-    Sessions sessions = engine.sessions();
+    LockClient sessions = engine.sessions();
     try {
       return sessions
           .connect()
@@ -259,7 +259,7 @@ public final class Locker implements NamedLocks {
 
   @Override
   public void assertHeld() {
-    List<Hold> holds = engine.held();
+    List<LocalHold> holds = engine.held();
     if (holds.isEmpty()) {
       throw new IllegalStateException(
           "This thread holds no named lock. Was the method called through this, or on another"

@@ -2,7 +2,7 @@ package io.github.namedlock.internal.tx;
 
 import static java.util.Objects.requireNonNull;
 
-import io.github.namedlock.internal.core.Hold;
+import io.github.namedlock.internal.core.LocalHold;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Supplier;
@@ -51,7 +51,7 @@ public final class ReactiveManagerInterceptor implements MethodInterceptor {
 
   private Mono<Void> commit(
       ReactiveTransactionManager manager, ReactiveTransaction transaction, List<LockedCall> calls) {
-    List<Hold> holds = calls.stream().flatMap(call -> call.holdsInUse().stream()).toList();
+    List<LocalHold> holds = calls.stream().flatMap(call -> call.holdsInUse().stream()).toList();
     if (holds.isEmpty()
         || !transaction.isNewTransaction()
         || transaction.isReadOnly()

@@ -1,7 +1,7 @@
 package io.github.namedlock.internal.tx;
 
-import io.github.namedlock.internal.core.Hold;
-import io.github.namedlock.internal.mysql.Guard;
+import io.github.namedlock.internal.core.LocalHold;
+import io.github.namedlock.internal.mysql.CommitGuard;
 import io.github.namedlock.internal.server.Lease;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -12,25 +12,25 @@ import org.jspecify.annotations.Nullable;
 
 /** The commit guards that one transaction has. Only that transaction's thread uses it. */
 final class TransactionGuards {
-  private final Set<Hold> guarded = new HashSet<>();
-  private @Nullable Guard guard;
+  private final Set<LocalHold> guarded = new HashSet<>();
+  private @Nullable CommitGuard guard;
 
-  boolean covers(Hold hold) {
+  boolean covers(LocalHold hold) {
     return guarded.contains(hold);
   }
 
   /** Takes the locks' guards, and says whether the server confirmed that the locks are held. */
-  boolean take(Connection connection, List<Hold> holds, Lease lease) throws SQLException {
-    Guard taken = new Guard(connection);
+  boolean take(Connection connection, List<LocalHold> holds, Lease lease) throws SQLException {
+    CommitGuard taken = new CommitGuard(connection);
     guard = taken;
     guarded.addAll(holds);
     holds.forEach(hold -> hold.setGuardOpen(true));
-    return taken.take(holds.stream().map(Hold::grant).toList(), lease);
+    return taken.take(holds.stream().map(LocalHold::serverLock).toList(), lease);
   }
 
   /** Does nothing if there are none, so every way in which a commit can end may call it. */
   void release() {
-    Guard taken = guard;
+    CommitGuard taken = guard;
     guard = null;
     if (taken != null && taken.release()) {
       guarded.forEach(hold -> hold.setGuardOpen(false));

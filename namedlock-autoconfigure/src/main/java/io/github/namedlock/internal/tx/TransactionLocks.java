@@ -1,7 +1,7 @@
 package io.github.namedlock.internal.tx;
 
-import io.github.namedlock.internal.core.Hold;
-import io.github.namedlock.internal.core.Section;
+import io.github.namedlock.internal.core.LocalHold;
+import io.github.namedlock.internal.core.LockScope;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -10,11 +10,11 @@ import java.util.concurrent.CompletableFuture;
 
 /** The locks that are kept for one transaction. Only that transaction's thread uses it. */
 final class TransactionLocks {
-  private final Set<Hold> holds = new HashSet<>();
-  private final List<Section> extensions = new ArrayList<>();
+  private final Set<LocalHold> holds = new HashSet<>();
+  private final List<LockScope> extensions = new ArrayList<>();
 
-  void keep(Section section) {
-    List<Hold> added = new ArrayList<>(section.holds());
+  void keep(LockScope section) {
+    List<LocalHold> added = new ArrayList<>(section.holds());
     added.removeIf(holds::contains);
     if (holds.addAll(added)) {
       extensions.add(section.extend(added));

@@ -6,11 +6,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.github.namedlock.LockOptions;
 import io.github.namedlock.internal.server.InProcessServer;
 import io.github.namedlock.internal.server.Lease;
-import io.github.namedlock.internal.server.Op;
-import io.github.namedlock.internal.server.Session;
+import io.github.namedlock.internal.server.LibraryThreads;
+import io.github.namedlock.internal.server.LockClient;
+import io.github.namedlock.internal.server.LockCommand;
+import io.github.namedlock.internal.server.LockConnection;
 import io.github.namedlock.internal.server.SessionFailure;
-import io.github.namedlock.internal.server.Sessions;
-import io.github.namedlock.internal.server.Threads;
 import java.lang.reflect.InvocationHandler;
 import java.time.Duration;
 import java.util.List;
@@ -36,8 +36,8 @@ class EngineStressTest {
   private static final int NAMES = 6;
 
   private final InProcessServer server = new InProcessServer();
-  private final Session onlooker = server.open("");
-  private final AtomicReferenceArray<Section> model = new AtomicReferenceArray<>(NAMES);
+  private final LockConnection onlooker = server.open("");
+  private final AtomicReferenceArray<LockScope> model = new AtomicReferenceArray<>(NAMES);
   private final AtomicInteger entered = new AtomicInteger();
   private final AtomicInteger failedStatements = new AtomicInteger();
 
@@ -77,12 +77,12 @@ class EngineStressTest {
                   names.stream().map(name -> new LockRequest.Name("n" + name, "")).toList(),
                   LockOptions.defaults(),
                   timeout));
-      Section section;
+      LockScope section;
       if (random.nextBoolean()) {
         LockPlan plan = attempt.plan();
         section = plan == null ? null : attempt.await(plan);
       } else {
-        CompletableFuture<Section> later = attempt.start();
+        CompletableFuture<LockScope> later = attempt.start();
         if (random.nextInt(4) == 0) {
           attempt.cancel();
         }
@@ -108,16 +108,16 @@ class EngineStressTest {
   }
 
   private long holder(String name) {
-    Op peek = Op.peek(name);
+    LockCommand peek = LockCommand.peek(name);
     onlooker.run(List.of(peek));
     return peek.answer();
   }
 
   private LockEngine node(long seed) {
     Random random = new Random(seed);
-    Threads threads = new Threads();
-    Sessions.Settings settings =
-        new Sessions.Settings(
+    LibraryThreads threads = new LibraryThreads();
+    LockClient.Settings settings =
+        new LockClient.Settings(
             () -> failing(server.open(""), random),
             new Lease(Duration.ofSeconds(15)),
             8,
@@ -126,7 +126,7 @@ class EngineStressTest {
   }
 
   /** Never fails twice in a row, which would rightly end the session. */
-  private Session failing(Session session, Random random) {
+  private LockConnection failing(LockConnection session, Random random) {
     AtomicBoolean justFailed = new AtomicBoolean(true);
     InvocationHandler handler =
         (proxy, method, arguments) -> {
@@ -135,15 +135,18 @@ class EngineStressTest {
               && random.nextInt(30) == 0) {
             List<?> ops = (List<?>) arguments[0];
             session.run(
-                ops.stream().limit(random.nextInt(ops.size() + 1)).map(Op.class::cast).toList());
+                ops.stream()
+                    .limit(random.nextInt(ops.size() + 1))
+                    .map(LockCommand.class::cast)
+                    .toList());
             justFailed.set(true);
             failedStatements.incrementAndGet();
             throw new SessionFailure(SessionFailure.Kind.STATEMENT, "injected");
           }
           return method.invoke(session, arguments);
         };
-    return (Session)
+    return (LockConnection)
         java.lang.reflect.Proxy.newProxyInstance(
-            getClass().getClassLoader(), new Class<?>[] {Session.class}, handler);
+            getClass().getClassLoader(), new Class<?>[] {LockConnection.class}, handler);
   }
 }

@@ -3,8 +3,8 @@ package io.github.namedlock.internal.jobs;
 import io.github.namedlock.RunOutcome;
 import io.github.namedlock.internal.server.HelperSession;
 import io.github.namedlock.internal.server.InProcessServer;
-import io.github.namedlock.internal.server.Op;
-import io.github.namedlock.internal.server.Session;
+import io.github.namedlock.internal.server.LockCommand;
+import io.github.namedlock.internal.server.LockConnection;
 import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
@@ -78,7 +78,7 @@ final class Simulation {
   final class Node extends Clock implements Job.Host {
     private final int number;
     private final Duration skew;
-    private final Ledger ledger = new Ledger("job", timetable, this);
+    private final RunMarkers ledger = new RunMarkers("job", timetable, this);
     private final Job job = new Job(timetable, this);
     private Link link;
     private Instant connectedAt;
@@ -196,7 +196,7 @@ final class Simulation {
     }
 
     @Override
-    public Ledger ledger() {
+    public RunMarkers ledger() {
       return ledger;
     }
 
@@ -229,10 +229,10 @@ final class Simulation {
 
   /** A session that answers at once. */
   private static final class Link implements HelperSession {
-    final Session session;
+    final LockConnection session;
     final Set<String> held = new HashSet<>();
 
-    Link(Session session) {
+    Link(LockConnection session) {
       this.session = session;
     }
 
@@ -247,12 +247,12 @@ final class Simulation {
     }
 
     @Override
-    public CompletableFuture<Void> submit(List<Op> ops) {
+    public CompletableFuture<Void> submit(List<LockCommand> ops) {
       session.run(ops);
-      for (Op op : ops) {
+      for (LockCommand op : ops) {
         if (op.granted()) {
           held.add(op.name());
-        } else if (op.kind() == Op.Kind.RELEASE) {
+        } else if (op.kind() == LockCommand.Kind.RELEASE) {
           held.remove(op.name());
         }
       }

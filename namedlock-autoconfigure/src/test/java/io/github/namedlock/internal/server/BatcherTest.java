@@ -22,7 +22,7 @@ class BatcherTest {
   void callersThatNeverReturnHoldUpNobodyAndEachRequestIsSentOnce() {
     List<String> sent = new CopyOnWriteArrayList<>();
     Set<String> expected = ConcurrentHashMap.newKeySet();
-    try (Threads threads = new Threads()) {
+    try (LibraryThreads threads = new LibraryThreads()) {
       Batcher distant =
           new Batcher(
               ops -> {
@@ -37,7 +37,7 @@ class BatcherTest {
             for (int round = 0; round <= 3 * caller; round++) {
               String name = caller + ":" + round;
               expected.add(name);
-              CompletableFuture<Void> answered = distant.submit(List.of(Op.take(name)));
+              CompletableFuture<Void> answered = distant.submit(List.of(LockCommand.take(name)));
               distant.flush(true);
               answered.join();
               assertThat(sent).contains(name);

@@ -9,9 +9,9 @@ import java.util.concurrent.atomic.AtomicInteger;
  * What one thread holds. The engine's monitor guards the map. This object's own orders an interrupt
  * and its withdrawal, because {@link Thread#interrupt()} can block on the thread's file I/O.
  */
-final class Owner {
+final class ThreadLocks {
   final Thread thread = Thread.currentThread();
-  final Map<LockName, Hold> holds = new HashMap<>(4);
+  final Map<LockName, LocalHold> holds = new HashMap<>(4);
 
   private final AtomicInteger interruptRequests = new AtomicInteger();
   private boolean interruptIsOurs;

@@ -2,9 +2,9 @@ package io.github.namedlock.internal.mysql;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.github.namedlock.internal.server.LockCommand;
+import io.github.namedlock.internal.server.LockConnection;
 import io.github.namedlock.internal.server.Names;
-import io.github.namedlock.internal.server.Op;
-import io.github.namedlock.internal.server.Session;
 import io.github.namedlock.internal.server.SessionFailure;
 import io.github.namedlock.internal.server.SessionFailure.Kind;
 import java.sql.SQLException;
@@ -22,21 +22,21 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>Parsing is the largest cost on the server, so each function and literal counts.
  */
-final class MysqlSession implements Session {
+final class MysqlConnection implements LockConnection {
   private static final Set<Integer> DEADLOCK_ERRORS = Set.of(3058, 1213);
   private static final String BROKEN_CONNECTION = "08";
 
   record Identity(
       long id, String token, String url, String version, String prefix, boolean honoursSet) {}
 
-  private final LockConnections.Borrowed borrowed;
+  private final ConnectionSource.Borrowed borrowed;
   private final Statement statement;
   private final Identity identity;
   private final String proof;
   private final String id;
   private @Nullable Names names;
 
-  MysqlSession(LockConnections.Borrowed borrowed, Statement statement, Identity identity) {
+  MysqlConnection(ConnectionSource.Borrowed borrowed, Statement statement, Identity identity) {
     this.borrowed = borrowed;
     this.statement = statement;
     this.identity = identity;
@@ -85,9 +85,9 @@ final class MysqlSession implements Session {
   }
 
   @Override
-  public void run(List<Op> ops) {
+  public void run(List<LockCommand> ops) {
     boolean needsAnswers = !identity.honoursSet();
-    for (Op op : ops) {
+    for (LockCommand op : ops) {
       needsAnswers |= !op.releasesHeld();
     }
     if (needsAnswers) {
@@ -95,18 +95,18 @@ final class MysqlSession implements Session {
       return;
     }
     try {
-      statement.execute("SET " + Sql.releaseAll(ops, Op::name));
+      statement.execute("SET " + Sql.releaseAll(ops, LockCommand::name));
     } catch (SQLException e) {
       throw failure(e);
     }
-    for (Op op : ops) {
+    for (LockCommand op : ops) {
       op.setAnswer(1);
     }
   }
 
-  private void select(List<Op> ops) {
+  private void select(List<LockCommand> ops) {
     StringBuilder sql = new StringBuilder(proof.length() + 96 * ops.size()).append(proof);
-    for (Op op : ops) {
+    for (LockCommand op : ops) {
       append(sql.append(','), op);
     }
     // CONCAT_WS leaves a NULL out.
@@ -125,7 +125,7 @@ final class MysqlSession implements Session {
     }
   }
 
-  private static void append(StringBuilder sql, Op op) {
+  private static void append(StringBuilder sql, LockCommand op) {
     switch (op.kind()) {
       case TAKE -> {
         // Only a free name is taken, or the session's re-entrancy could grant it to two threads.
@@ -152,15 +152,15 @@ final class MysqlSession implements Session {
     }
   }
 
-  private static void call(StringBuilder sql, String before, Op op, String after) {
+  private static void call(StringBuilder sql, String before, LockCommand op, String after) {
     Sql.literal(sql.append(before), op.name()).append(after);
   }
 
-  private static void read(Op op, String answer) {
+  private static void read(LockCommand op, String answer) {
     switch (op.kind()) {
       case TAKE, WAIT -> {
         long number = Long.parseLong(answer);
-        op.setAnswer(number == 1 ? Op.GRANTED : Math.max(0, number - 1));
+        op.setAnswer(number == 1 ? LockCommand.GRANTED : Math.max(0, number - 1));
       }
       case RELEASE, PEEK, IS_FREE, WRITABLE -> op.setAnswer(Long.parseLong(answer));
       case ADDRESS -> op.setText(answer.equals("-") ? "" : fromHex(answer));

@@ -2,8 +2,8 @@ package io.github.namedlock.internal.mysql;
 
 import static java.util.Objects.requireNonNull;
 
+import io.github.namedlock.internal.server.LockClient;
 import io.github.namedlock.internal.server.SessionFailure;
-import io.github.namedlock.internal.server.Sessions;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.Properties;
@@ -27,8 +27,8 @@ import org.springframework.util.ClassUtils;
  * DataSourceUtils} finds no transaction to bind them to, and are destroyed after use: a pool does
  * not reset a session, so the next borrower would inherit its locks and its {@code wait_timeout}.
  */
-public final class LockConnections {
-  private static final Log log = LogFactory.getLog(LockConnections.class);
+public final class ConnectionSource {
+  private static final Log log = LogFactory.getLog(ConnectionSource.class);
   private static final boolean HIKARI = isPresent("com.zaxxer.hikari.HikariDataSource");
   private static final boolean TOMCAT = isPresent("org.apache.tomcat.jdbc.pool.PooledConnection");
 
@@ -56,7 +56,7 @@ public final class LockConnections {
    *     password
    * @param whyNoSource the error for the first lock, if there is neither source nor URL
    */
-  public LockConnections(
+  public ConnectionSource(
       @Nullable DataSource source, Login overrides, Login application, String whyNoSource) {
     this.application = application;
     this.source = source;
@@ -65,7 +65,7 @@ public final class LockConnections {
   }
 
   private static boolean isPresent(String className) {
-    return ClassUtils.isPresent(className, LockConnections.class.getClassLoader());
+    return ClassUtils.isPresent(className, ConnectionSource.class.getClassLoader());
   }
 
   Borrowed borrow() throws SQLException {
@@ -120,8 +120,9 @@ public final class LockConnections {
     Properties properties = new Properties();
     if (url.contains(":mysql:") || url.contains(":mariadb:")) {
       // Without these, a server that accepts and then says nothing blocks an attempt for good.
-      properties.setProperty("connectTimeout", Long.toString(Sessions.CONNECT_TIMEOUT.toMillis()));
-      properties.setProperty("socketTimeout", Long.toString(Sessions.CONNECT_TIMEOUT.toMillis()));
+      properties.setProperty(
+          "connectTimeout", Long.toString(LockClient.CONNECT_TIMEOUT.toMillis()));
+      properties.setProperty("socketTimeout", Long.toString(LockClient.CONNECT_TIMEOUT.toMillis()));
       // With these, Connector/J reads an answer with fewer system calls.
       properties.setProperty("useReadAheadInput", "false");
       properties.setProperty("useUnbufferedInput", "false");

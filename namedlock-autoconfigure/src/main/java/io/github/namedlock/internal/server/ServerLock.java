@@ -1,12 +1,12 @@
 package io.github.namedlock.internal.server;
 
 /** A lock that the server has confirmed, with no earlier holder still committing under it. */
-public final class Grant {
+public final class ServerLock {
   private final LockName name;
-  private final Channel channel;
+  private final LeasedSession channel;
   private final long grantedAt = System.nanoTime();
 
-  Grant(LockName name, Channel channel) {
+  ServerLock(LockName name, LeasedSession channel) {
     this.name = name;
     this.channel = channel;
   }
@@ -16,7 +16,7 @@ public final class Grant {
   }
 
   /** The session that has it. */
-  public Channel channel() {
+  public LeasedSession channel() {
     return channel;
   }
 

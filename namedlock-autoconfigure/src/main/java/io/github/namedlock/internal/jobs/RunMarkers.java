@@ -2,8 +2,8 @@ package io.github.namedlock.internal.jobs;
 
 import io.github.namedlock.RunOutcome;
 import io.github.namedlock.internal.server.HelperSession;
+import io.github.namedlock.internal.server.LockCommand;
 import io.github.namedlock.internal.server.Names;
-import io.github.namedlock.internal.server.Op;
 import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
@@ -27,7 +27,7 @@ import org.jspecify.annotations.Nullable;
  * <p>The monitor guards all state. Ops are submitted under it, so they take effect in the order
  * decided, but answers are awaited outside it.
  */
-final class Ledger {
+final class RunMarkers {
   private static final class Slot {
     Instant forgetAt;
     boolean taken;
@@ -60,7 +60,7 @@ final class Ledger {
   private boolean running;
   private boolean retired;
 
-  Ledger(String identity, Timetable timetable, Clock clock) {
+  RunMarkers(String identity, Timetable timetable, Clock clock) {
     this.timetable = timetable;
     this.clock = clock;
     base = Names.helper('j', identity) + ":";
@@ -87,9 +87,9 @@ final class Ledger {
     if (late) {
       session.await(look(session));
     }
-    Op running = Op.take(runningName);
-    Op pause = Op.peek(pauseName);
-    Op marker = Op.peek(marker(run));
+    LockCommand running = LockCommand.take(runningName);
+    LockCommand pause = LockCommand.peek(pauseName);
+    LockCommand marker = LockCommand.peek(marker(run));
     CompletableFuture<Void> asked;
     synchronized (this) {
       if (slot(run).taken
@@ -122,14 +122,14 @@ final class Ledger {
   }
 
   private boolean takeMarker(HelperSession session, long run, boolean unwatched) {
-    Op marker = Op.take(marker(run));
+    LockCommand marker = LockCommand.take(marker(run));
     CompletableFuture<Void> asked;
     synchronized (this) {
       pauseUntil = Instant.MIN;
       if (unwatched) {
         lateUntil = clock.instant().plusSeconds(3);
       }
-      List<Op> ops = new ArrayList<>(List.of(marker));
+      List<LockCommand> ops = new ArrayList<>(List.of(marker));
       syncFlags(ops);
       asked = session.submit(ops);
     }
@@ -151,40 +151,41 @@ final class Ledger {
       if (session == null) {
         return;
       }
-      List<Op> ops = new ArrayList<>();
+      List<LockCommand> ops = new ArrayList<>();
       syncFlags(ops);
       session.submit(ops);
     }
     session.flush(false);
   }
 
-  private void syncFlags(List<Op> ops) {
+  private void syncFlags(List<LockCommand> ops) {
     Instant now = clock.instant();
     boolean pausing = now.isBefore(pauseUntil);
     // Each is stated outright: one still in the queue would make holds() a poor guide.
-    ops.add(pausing ? Op.take(pauseName) : Op.release(pauseName));
-    ops.add(running || pausing ? Op.take(runningName) : Op.release(runningName));
-    ops.add(now.isBefore(lateUntil) ? Op.take(lateName) : Op.release(lateName));
+    ops.add(pausing ? LockCommand.take(pauseName) : LockCommand.release(pauseName));
+    ops.add(running || pausing ? LockCommand.take(runningName) : LockCommand.release(runningName));
+    ops.add(now.isBefore(lateUntil) ? LockCommand.take(lateName) : LockCommand.release(lateName));
   }
 
   /** Queues a heartbeat's work: watch the markers near now, take orphans over, drop old ones. */
   synchronized CompletableFuture<Void> look(HelperSession session) {
     Instant now = clock.instant();
     watch(now);
-    List<Op> ops = new ArrayList<>();
-    Map<Long, Op> peeks = new HashMap<>();
+    List<LockCommand> ops = new ArrayList<>();
+    Map<Long, LockCommand> peeks = new HashMap<>();
     for (Iterator<Map.Entry<Long, Slot>> all = slots.entrySet().iterator(); all.hasNext(); ) {
       Map.Entry<Long, Slot> slot = all.next();
       long run = slot.getKey();
       String marker = marker(run);
       if (now.isAfter(slot.getValue().forgetAt)) {
         if (session.holds(marker)) {
-          ops.add(Op.release(marker));
+          ops.add(LockCommand.release(marker));
         } else {
           all.remove();
         }
       } else if (!session.holds(marker)) {
-        Op op = slot.getValue().taken ? Op.take(marker) : Op.peek(marker);
+        LockCommand op =
+            slot.getValue().taken ? LockCommand.take(marker) : LockCommand.peek(marker);
         ops.add(op);
         if (!slot.getValue().taken) {
           peeks.put(run, op);
@@ -196,12 +197,12 @@ final class Ledger {
         || Stream.of(runningName, pauseName, lateName).anyMatch(session::holds)) {
       syncFlags(ops);
     }
-    Op late = Op.peek(lateName);
+    LockCommand late = LockCommand.peek(lateName);
     ops.add(late);
     return session.submit(ops).thenRun(() -> note(session.id(), peeks, late));
   }
 
-  private synchronized void note(long self, Map<Long, Op> peeks, Op late) {
+  private synchronized void note(long self, Map<Long, LockCommand> peeks, LockCommand late) {
     peeks.forEach(
         (run, peek) -> {
           if (peek.answer() != 0 && !slot(run).taken) {

@@ -4,7 +4,7 @@ import io.github.namedlock.internal.server.LockName;
 import org.jspecify.annotations.Nullable;
 
 /** One acquisition's place in one name's queue. Guarded by the monitor. */
-final class Claim {
+final class Waiter {
   final Acquisition acquisition;
   final LockName name;
   final String label;
@@ -12,10 +12,10 @@ final class Claim {
   /** Once overdue, the first ask whose "busy" is not older than this claim's deadline. */
   long freshAsk;
 
-  @Nullable Hold hold;
+  @Nullable LocalHold hold;
   @Nullable Refusal refusal;
 
-  Claim(Acquisition acquisition, LockName name, String label) {
+  Waiter(Acquisition acquisition, LockName name, String label) {
     this.acquisition = acquisition;
     this.name = name;
     this.label = label;

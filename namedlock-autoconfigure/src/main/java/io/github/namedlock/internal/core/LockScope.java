@@ -20,12 +20,12 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>Any thread may call it. Its state is guarded by the monitor.
  */
-public final class Section {
-  private final Queues queues;
-  private final List<Hold> holds;
+public final class LockScope {
+  private final LockTable queues;
+  private final List<LocalHold> holds;
   private final LockOptions options;
 
-  private @Nullable Owner owner;
+  private @Nullable ThreadLocks owner;
   private boolean interrupted;
   private @Nullable Consumer<NamedLockException> onAbort;
   private @Nullable NamedLockException abort;
@@ -36,13 +36,13 @@ public final class Section {
   final boolean passive;
 
   /** Called inside a step. */
-  Section(Queues queues, List<Hold> holds, LockOptions options, boolean passive) {
+  LockScope(LockTable queues, List<LocalHold> holds, LockOptions options, boolean passive) {
     this.queues = queues;
     this.holds = holds;
     this.options = options;
     this.passive = passive;
     long keep = Deadlines.nanos(options.holdAtLeast());
-    for (Hold hold : holds) {
+    for (LocalHold hold : holds) {
       hold.sections.add(this);
       if (hold.takenAt + keep - hold.keepUntil > 0) {
         hold.keepUntil = hold.takenAt + keep;
@@ -55,7 +55,7 @@ public final class Section {
     }
   }
 
-  public List<Hold> holds() {
+  public List<LocalHold> holds() {
     return holds;
   }
 
@@ -64,8 +64,8 @@ public final class Section {
   }
 
   /** One of its locks that has been lost, if any has. */
-  public @Nullable Hold firstLost() {
-    for (Hold hold : holds) {
+  public @Nullable LocalHold firstLost() {
+    for (LocalHold hold : holds) {
       if (hold.isLost()) {
         return hold;
       }
@@ -84,9 +84,9 @@ public final class Section {
   }
 
   /** Called inside a step. */
-  void attach(Owner thread) {
+  void attach(ThreadLocks thread) {
     owner = thread;
-    for (Hold hold : holds) {
+    for (LocalHold hold : holds) {
       hold.owner = thread;
       thread.holds.put(hold.name(), hold);
     }
@@ -95,10 +95,10 @@ public final class Section {
   /**
    * Makes a second section that keeps some of the locks with the same thread until it is closed.
    */
-  public Section extend(List<Hold> some) {
+  public LockScope extend(List<LocalHold> some) {
     synchronized (queues.monitor) {
-      Section extension =
-          new Section(queues, some, LockOptions.defaults().withInterruptOnLoss(false), true);
+      LockScope extension =
+          new LockScope(queues, some, LockOptions.defaults().withInterruptOnLoss(false), true);
       if (owner != null) {
         extension.attach(owner);
       }
@@ -109,7 +109,7 @@ public final class Section {
   /** The thread stops owning the locks, which stay held for work that goes on elsewhere. */
   public void detach() {
     synchronized (queues.monitor) {
-      Owner thread = owner;
+      ThreadLocks thread = owner;
       if (thread == null) {
         return;
       }
@@ -117,7 +117,7 @@ public final class Section {
       if (interrupted) {
         thread.withdrawInterrupt();
       }
-      for (Hold hold : holds) {
+      for (LocalHold hold : holds) {
         if (!anyAttached(hold)) {
           hold.owner = null;
           thread.holds.remove(hold.name());
@@ -126,8 +126,8 @@ public final class Section {
     }
   }
 
-  private static boolean anyAttached(Hold hold) {
-    for (Section section : hold.sections) {
+  private static boolean anyAttached(LocalHold hold) {
+    for (LockScope section : hold.sections) {
       if (section.owner != null) {
         return true;
       }
@@ -215,7 +215,7 @@ public final class Section {
   }
 
   private final class Exit {
-    @Nullable Hold lost;
+    @Nullable LocalHold lost;
 
     @Nullable NamedLockLostException report() {
       for (int i = 0; lost == null && i < holds.size(); i++) {
@@ -234,7 +234,7 @@ public final class Section {
       limit.cancel(false);
     }
     detach();
-    for (Hold hold : holds) {
+    for (LocalHold hold : holds) {
       hold.sections.remove(this);
       if (hold.sections.isEmpty()) {
         long linger = hold.keepUntil - System.nanoTime();

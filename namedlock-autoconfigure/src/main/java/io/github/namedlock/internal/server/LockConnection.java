@@ -3,7 +3,7 @@ package io.github.namedlock.internal.server;
 import java.util.List;
 
 /** One server session. One thread at a time calls {@link #run}; any thread may close it. */
-public interface Session {
+public interface LockConnection {
 
   /** The server's id for this session. */
   long id();
@@ -25,7 +25,7 @@ public interface Session {
    *
    * @throws SessionFailure after which any number of the ops may have taken effect
    */
-  void run(List<Op> ops);
+  void run(List<LockCommand> ops);
 
   /**
    * Ends the session, which frees its locks. May block.
@@ -42,6 +42,6 @@ public interface Session {
      *
      * @throws SessionFailure if the server is unreachable or cannot give exclusive locks
      */
-    Session open();
+    LockConnection open();
   }
 }

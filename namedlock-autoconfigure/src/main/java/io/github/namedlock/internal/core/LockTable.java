@@ -4,14 +4,14 @@ import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import io.github.namedlock.NamedLockListener;
-import io.github.namedlock.internal.server.Channel;
-import io.github.namedlock.internal.server.Grant;
+import io.github.namedlock.internal.server.LeasedSession;
+import io.github.namedlock.internal.server.LibraryThreads;
+import io.github.namedlock.internal.server.LockClient;
 import io.github.namedlock.internal.server.LockName;
 import io.github.namedlock.internal.server.Names;
+import io.github.namedlock.internal.server.ServerLock;
 import io.github.namedlock.internal.server.ServerWait;
 import io.github.namedlock.internal.server.SessionFailure;
-import io.github.namedlock.internal.server.Sessions;
-import io.github.namedlock.internal.server.Threads;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
@@ -22,25 +22,26 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The queue of every name on this node, and the one request per name that goes to the server.
- * Package-private methods are called inside a step. The {@link Sessions.Client} methods start one.
+ * Package-private methods are called inside a step. The {@link LockClient.Client} methods start
+ * one.
  */
-final class Queues implements Sessions.Client {
+final class LockTable implements LockClient.Client {
   /** How long local waiters pass a lock among themselves before other nodes get their turn. */
   private static final long STRETCH_NANOS = MILLISECONDS.toNanos(20);
 
-  final Sessions sessions;
+  final LockClient sessions;
   final Monitor monitor;
-  final Threads threads;
+  final LibraryThreads threads;
   final Events events;
 
   private final int maxWaiters;
   private final Map<LockName, Entry> entries = new HashMap<>();
 
-  Queues(Sessions.Settings settings, int maxWaiters, Threads threads, Events events) {
+  LockTable(LockClient.Settings settings, int maxWaiters, LibraryThreads threads, Events events) {
     this.maxWaiters = maxWaiters;
     this.threads = threads;
     this.events = events;
-    sessions = new Sessions(settings, threads, this);
+    sessions = new LockClient(settings, threads, this);
     monitor = new Monitor(sessions::flush);
   }
 
@@ -49,7 +50,7 @@ final class Queues implements Sessions.Client {
   }
 
   /** Queues a claim. One that is not {@code patient} gets the lock only if it is free. */
-  void enqueue(Claim claim, boolean patient) {
+  void enqueue(Waiter claim, boolean patient) {
     Entry entry = entries.computeIfAbsent(claim.name, Entry::new);
     if (entry.waiters.size() >= maxWaiters) {
       settle(
@@ -72,7 +73,7 @@ final class Queues implements Sessions.Client {
   }
 
   /** Ends a claim's wait. Only a local holder or a fresh answer from the server makes it "busy". */
-  void expire(Claim claim) {
+  void expire(Waiter claim) {
     Entry entry = entries.get(claim.name);
     if (entry != null && claim.isOpen() && claim.freshAsk == 0) {
       claim.freshAsk = entry.asks + 1;
@@ -82,7 +83,7 @@ final class Queues implements Sessions.Client {
   }
 
   /** Takes an open claim out of its queue. */
-  void refuse(Claim claim, Refusal refusal) {
+  void refuse(Waiter claim, Refusal refusal) {
     Entry entry = entries.get(claim.name);
     if (entry != null && claim.isOpen()) {
       remove(entry, claim, refusal);
@@ -90,7 +91,7 @@ final class Queues implements Sessions.Client {
     }
   }
 
-  private void remove(Entry entry, Claim claim, Refusal refusal) {
+  private void remove(Entry entry, Waiter claim, Refusal refusal) {
     // A claim leaves at once from the tail, or in its time from near the head.
     if (entry.waiters.peekLast() == claim) {
       entry.waiters.removeLast();
@@ -101,13 +102,13 @@ final class Queues implements Sessions.Client {
     settle(claim, refusal);
   }
 
-  private void settle(Claim claim, Refusal refusal) {
+  private void settle(Waiter claim, Refusal refusal) {
     claim.refusal = refusal;
     monitor.then(claim.acquisition::claimSettled);
   }
 
   /** Ends a hold: the next local waiter gets the lock, or the server does. */
-  void giveBack(Hold hold) {
+  void giveBack(LocalHold hold) {
     Entry entry = requireNonNull(entries.get(hold.name()));
     entry.holder = null;
     if (hold.announced) {
@@ -127,12 +128,12 @@ final class Queues implements Sessions.Client {
 
   /** Does whatever the entry's state calls for. Every change to an entry ends here. */
   private void advance(Entry entry) {
-    Grant grant = entry.grant;
+    ServerLock grant = entry.grant;
     if (grant != null && entry.holder == null && entry.releasing == 0) {
       if (!entry.waiters.isEmpty() && grant.channel().isValid()) {
-        Claim next = entry.waiters.remove();
+        Waiter next = entry.waiters.remove();
         entry.overdue.remove(next);
-        next.hold = new Hold(grant, next.label);
+        next.hold = new LocalHold(grant, next.label);
         entry.holder = next.hold;
         monitor.then(next.acquisition::claimSettled);
       } else {
@@ -140,9 +141,9 @@ final class Queues implements Sessions.Client {
         release(entry, grant, null);
       }
     }
-    Hold holder = entry.holder;
+    LocalHold holder = entry.holder;
     if (holder != null && !entry.overdue.isEmpty()) {
-      Owner owner = holder.owner;
+      ThreadLocks owner = holder.owner;
       String who =
           owner == null
               ? "this node"
@@ -165,8 +166,8 @@ final class Queues implements Sessions.Client {
     }
   }
 
-  private void refuseAll(Entry entry, Collection<Claim> claims, Refusal refusal) {
-    for (Claim claim : List.copyOf(claims)) {
+  private void refuseAll(Entry entry, Collection<Waiter> claims, Refusal refusal) {
+    for (Waiter claim : List.copyOf(claims)) {
       remove(entry, claim, refusal);
     }
   }
@@ -192,7 +193,7 @@ final class Queues implements Sessions.Client {
                             })));
   }
 
-  private void answered(Entry entry, Sessions.Answer answer) {
+  private void answered(Entry entry, LockClient.Answer answer) {
     if (answer.grant() != null) {
       offer(entry, answer.grant());
     } else if (entry.grant == null && !sessions.isSpare(answer.holder())) {
@@ -225,7 +226,7 @@ final class Queues implements Sessions.Client {
     }
   }
 
-  private void offer(Entry entry, Grant grant) {
+  private void offer(Entry entry, ServerLock grant) {
     if (entry.grant == null) {
       entry.grant = grant;
     } else {
@@ -234,7 +235,7 @@ final class Queues implements Sessions.Client {
     }
   }
 
-  private void release(Entry entry, Grant grant, @Nullable Hold hold) {
+  private void release(Entry entry, ServerLock grant, @Nullable LocalHold hold) {
     entry.releasing++;
     monitor.submit(
         here ->
@@ -256,7 +257,7 @@ final class Queues implements Sessions.Client {
   }
 
   @Override
-  public void granted(ServerWait wait, LockName name, Grant grant) {
+  public void granted(ServerWait wait, LockName name, ServerLock grant) {
     monitor.step(
         () -> {
           Entry entry = entries.computeIfAbsent(name, Entry::new);
@@ -292,12 +293,12 @@ final class Queues implements Sessions.Client {
   }
 
   @Override
-  public CompletableFuture<?> ended(Channel channel) {
+  public CompletableFuture<?> ended(LeasedSession channel) {
     List<CompletableFuture<?>> atWork = new ArrayList<>();
     monitor.step(
         () -> {
           for (Entry entry : entries.values()) {
-            Hold hold = entry.holder;
+            LocalHold hold = entry.holder;
             if (hold != null && hold.grant.channel() == channel) {
               hold.noteLoss(monitor, events);
               if (!hold.sections.isEmpty()) {

@@ -14,11 +14,11 @@ import org.junit.jupiter.api.Timeout;
 
 /** Which thread sends and which answers, and what a thread that is held up can harm. */
 @Timeout(30)
-class ChannelTest {
-  private final Threads threads = new Threads();
+class LeasedSessionTest {
+  private final LibraryThreads threads = new LibraryThreads();
   private final InProcessServer server = new InProcessServer();
-  private final Channel channel = open(CompletableFuture::completedFuture);
-  private final Session onlooker = server.open("");
+  private final LeasedSession channel = open(CompletableFuture::completedFuture);
+  private final LockConnection onlooker = server.open("");
   private final CompletableFuture<Void> goOn = new CompletableFuture<>();
 
   @AfterEach
@@ -28,18 +28,18 @@ class ChannelTest {
     threads.close();
   }
 
-  private Channel open(Function<Channel, CompletableFuture<?>> onEnd) {
-    return new Channel(server.open(""), new Lease(Duration.ofSeconds(3)), threads, onEnd);
+  private LeasedSession open(Function<LeasedSession, CompletableFuture<?>> onEnd) {
+    return new LeasedSession(server.open(""), new Lease(Duration.ofSeconds(3)), threads, onEnd);
   }
 
   private boolean isFree(String name) {
-    Op free = Op.isFree(name);
+    LockCommand free = LockCommand.isFree(name);
     onlooker.run(List.of(free));
     return free.answer() == 1;
   }
 
   private CompletableFuture<Void> take(String name) {
-    return channel.submit(List.of(Op.take(name)));
+    return channel.submit(List.of(LockCommand.take(name)));
   }
 
   /** Has the thread that delivers answers wait in a callback. */
@@ -94,7 +94,7 @@ class ChannelTest {
 
   @Test
   void theNoticeEndsWhenTheHoldersHaveStopped() {
-    Channel slow = open(ended -> goOn);
+    LeasedSession slow = open(ended -> goOn);
     slow.lose("given up");
     channel.lose("given up");
     channel.closed().join();
@@ -104,7 +104,7 @@ class ChannelTest {
   /** Its locks are gone already, and the node's run markers must be taken back at once. */
   @Test
   void aDeadSessionGivesNoNotice() {
-    Channel dead = open(ended -> goOn);
+    LeasedSession dead = open(ended -> goOn);
     dead.session().close(false);
     assertThat(dead.confirm()).isFalse();
     assertThat(dead.replaceable()).isDone();
@@ -112,7 +112,7 @@ class ChannelTest {
 
   @Test
   void aSessionIsReplacedEvenIfTellingTheHoldersBlocks() {
-    Channel blocked = open(ended -> CompletableFuture.completedFuture(goOn.join()));
+    LeasedSession blocked = open(ended -> CompletableFuture.completedFuture(goOn.join()));
     blocked.lose("given up");
     await().until(blocked.replaceable()::isDone);
     assertThat(blocked.closed()).isNotDone();
@@ -120,12 +120,12 @@ class ChannelTest {
 
   @Test
   void aCallerDoesNotSendAnotherThreadsWait() {
-    onlooker.run(List.of(Op.take("busy")));
-    Op wait = Op.waitFor("busy", 20);
+    onlooker.run(List.of(LockCommand.take("busy")));
+    LockCommand wait = LockCommand.waitFor("busy", 20);
     CompletableFuture<Void> answered =
         CompletableFuture.supplyAsync(() -> channel.submit(List.of(wait)), threads).join();
     channel.flush(true);
-    onlooker.run(List.of(Op.release("busy")));
+    onlooker.run(List.of(LockCommand.release("busy")));
     answered.join();
     assertThat(wait.granted()).isTrue();
   }

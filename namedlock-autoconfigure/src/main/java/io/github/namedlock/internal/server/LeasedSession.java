@@ -21,11 +21,11 @@ import org.jspecify.annotations.Nullable;
  * One session with its lease clock, and the record of which names it holds. Any thread may call it.
  * Statements are run by its {@link Batcher}'s driver, one at a time.
  */
-public final class Channel implements HelperSession {
-  private final Session session;
-  private final Threads threads;
+public final class LeasedSession implements HelperSession {
+  private final LockConnection session;
+  private final LibraryThreads threads;
   private final long trustedNanos;
-  private final Function<Channel, CompletableFuture<?>> onEnd;
+  private final Function<LeasedSession, CompletableFuture<?>> onEnd;
   private final Set<String> held = ConcurrentHashMap.newKeySet();
   private final CompletableFuture<Void> noticeOver = new CompletableFuture<>();
   private final CompletableFuture<Void> closed = new CompletableFuture<>();
@@ -37,12 +37,12 @@ public final class Channel implements HelperSession {
   private CompletableFuture<?> lastBeat = CompletableFuture.completedFuture(null);
   private long lastBeatAt;
 
-  /** {@code onEnd} is {@link Sessions.Client#ended}, and runs on a worker. */
-  Channel(
-      Session session,
+  /** {@code onEnd} is {@link LockClient.Client#ended}, and runs on a worker. */
+  LeasedSession(
+      LockConnection session,
       Lease lease,
-      Threads threads,
-      Function<Channel, CompletableFuture<?>> onEnd) {
+      LibraryThreads threads,
+      Function<LeasedSession, CompletableFuture<?>> onEnd) {
     this.session = session;
     this.threads = threads;
     this.onEnd = onEnd;
@@ -51,7 +51,7 @@ public final class Channel implements HelperSession {
     trustedUntil = System.nanoTime() + trustedNanos;
   }
 
-  public Session session() {
+  public LockConnection session() {
     return session;
   }
 
@@ -82,7 +82,7 @@ public final class Channel implements HelperSession {
   }
 
   @Override
-  public CompletableFuture<Void> submit(List<Op> ops) {
+  public CompletableFuture<Void> submit(List<LockCommand> ops) {
     return batcher.submit(ops);
   }
 
@@ -97,7 +97,7 @@ public final class Channel implements HelperSession {
    */
   void beat() {
     if (lastBeat.isDone()) {
-      lastBeat = submit(List.of(Op.writable()));
+      lastBeat = submit(List.of(LockCommand.writable()));
       lastBeatAt = System.nanoTime();
     } else if (isValid() && System.nanoTime() - lastBeatAt > trustedNanos) {
       // Statements still renew the lease, for locks that nobody can be told of or release.
@@ -109,7 +109,7 @@ public final class Channel implements HelperSession {
   /** Asks the server whether the session still has its locks. */
   public boolean confirm() {
     try {
-      call(List.of(Op.writable()));
+      call(List.of(LockCommand.writable()));
     } catch (SessionFailure e) {
       // A failed statement has either ended the session or been followed by one that proved it.
     }
@@ -117,7 +117,7 @@ public final class Channel implements HelperSession {
   }
 
   /** Runs the ops. If that fails, their takes are undone and their releases are finished. */
-  private @Nullable SessionFailure attempt(List<Op> ops) {
+  private @Nullable SessionFailure attempt(List<LockCommand> ops) {
     try {
       run(ops);
       book(ops);
@@ -133,15 +133,15 @@ public final class Channel implements HelperSession {
     }
   }
 
-  private void run(List<Op> ops) {
+  private void run(List<LockCommand> ops) {
     for (int from = 0; from < ops.size(); from += Batcher.MAX_OPS_PER_STATEMENT) {
       if (!isValid()) {
         throw failure();
       }
-      List<Op> statement =
+      List<LockCommand> statement =
           ops.subList(from, Math.min(ops.size(), from + Batcher.MAX_OPS_PER_STATEMENT));
       long sentAt = System.nanoTime();
-      if (Op.waits(statement)) {
+      if (LockCommand.waits(statement)) {
         // A session that waits has no user's lock, and is not silent in the server's eyes.
         trustedUntil = sentAt + SECONDS.toNanos(statement.get(0).argument()) + trustedNanos;
       }
@@ -158,8 +158,8 @@ public final class Channel implements HelperSession {
     }
   }
 
-  private void book(List<Op> ops) {
-    for (Op op : ops) {
+  private void book(List<LockCommand> ops) {
+    for (LockCommand op : ops) {
       switch (op.kind()) {
         case TAKE, WAIT -> {
           if (op.granted()) {
@@ -185,15 +185,15 @@ public final class Channel implements HelperSession {
    * A failed statement keeps the locks it had reached. A session holds each name at most once and
    * cannot release another's, so releasing every name in doubt leaves a known state.
    */
-  private void undo(List<Op> ops, SessionFailure cause) {
-    List<Op> releases = new ArrayList<>();
-    for (Op op : ops) {
-      boolean takes = op.kind() == Op.Kind.TAKE || op.kind() == Op.Kind.WAIT;
-      if (op.kind() == Op.Kind.RELEASE || (takes && !held.contains(op.name()))) {
-        releases.add(Op.release(op.name()));
+  private void undo(List<LockCommand> ops, SessionFailure cause) {
+    List<LockCommand> releases = new ArrayList<>();
+    for (LockCommand op : ops) {
+      boolean takes = op.kind() == LockCommand.Kind.TAKE || op.kind() == LockCommand.Kind.WAIT;
+      if (op.kind() == LockCommand.Kind.RELEASE || (takes && !held.contains(op.name()))) {
+        releases.add(LockCommand.release(op.name()));
       }
     }
-    releases.add(Op.writable());
+    releases.add(LockCommand.writable());
     try {
       run(releases);
       releases.forEach(release -> held.remove(release.name()));

@@ -2,8 +2,8 @@ package io.github.namedlock.internal.core;
 
 import io.github.namedlock.NamedLockListener;
 import io.github.namedlock.NamedLockLostException;
-import io.github.namedlock.internal.server.Grant;
 import io.github.namedlock.internal.server.LockName;
+import io.github.namedlock.internal.server.ServerLock;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -15,19 +15,19 @@ import org.jspecify.annotations.Nullable;
  * One holder's turn with one lock. It lasts while any section or transaction uses it, and then for
  * {@code holdAtLeast}. Guarded by the monitor, apart from the volatile fields.
  */
-public final class Hold {
-  final Grant grant;
+public final class LocalHold {
+  final ServerLock grant;
   final String label;
   final long takenAt = System.nanoTime();
 
   /** Its users: open sections, and transactions that it must outlive. */
-  final List<Section> sections = new ArrayList<>(1);
+  final List<LockScope> sections = new ArrayList<>(1);
 
   /** Says whether the session had the lock until it was released or passed on. */
   final CompletableFuture<Boolean> released = new CompletableFuture<>();
 
   /** The thread that may re-enter it. */
-  @Nullable Owner owner;
+  @Nullable ThreadLocks owner;
 
   long keepUntil = takenAt;
 
@@ -37,12 +37,12 @@ public final class Hold {
   private volatile @Nullable String loss;
   private volatile boolean guardOpen;
 
-  Hold(Grant grant, String label) {
+  LocalHold(ServerLock grant, String label) {
     this.grant = grant;
     this.label = label;
   }
 
-  public Grant grant() {
+  public ServerLock serverLock() {
     return grant;
   }
 
@@ -58,7 +58,7 @@ public final class Hold {
   void noteLoss(Monitor monitor, Events events) {
     if (loss == null) {
       loss = grant.channel().failure().reason();
-      sections.forEach(Section::lockLost);
+      sections.forEach(LockScope::lockLost);
       if (announced) {
         monitor.after(() -> events.fire(event(), NamedLockListener::lost));
       }

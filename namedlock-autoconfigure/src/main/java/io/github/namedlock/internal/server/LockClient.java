@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  * All the server sessions of one node. Nothing here blocks unless a method is told that it may, and
  * nothing is opened until the first request.
  */
-public final class Sessions implements AutoCloseable {
+public final class LockClient implements AutoCloseable {
   /** How long a caller waits for one attempt to connect. */
   public static final Duration CONNECT_TIMEOUT = Duration.ofSeconds(5);
 
@@ -27,7 +27,7 @@ public final class Sessions implements AutoCloseable {
   /** Hears from the sessions, on the library's threads. It must not block. */
   public interface Client {
     /** A wait got its lock, which the client must use or release. */
-    void granted(ServerWait wait, LockName name, Grant grant);
+    void granted(ServerWait wait, LockName name, ServerLock grant);
 
     /** A wait's statement failed on a live session. The wait goes on. */
     void waitFailed(ServerWait wait, LockName name, SessionFailure failure);
@@ -40,7 +40,7 @@ public final class Sessions implements AutoCloseable {
      *
      * @return completes when no work is running under its locks
      */
-    CompletableFuture<?> ended(Channel channel);
+    CompletableFuture<?> ended(LeasedSession channel);
   }
 
   /** Called on the timer thread twenty times a second, once the node has used the server. */
@@ -55,12 +55,12 @@ public final class Sessions implements AutoCloseable {
    *
    * @param holder without a grant, the id of the session in the way, or 0 if that is not known
    */
-  public record Answer(@Nullable Grant grant, long holder) {}
+  public record Answer(@Nullable ServerLock grant, long holder) {}
 
-  private final Session.Factory factory;
+  private final LockConnection.Factory factory;
   private final Lease lease;
   private final Supplier<String> node;
-  private final Threads threads;
+  private final LibraryThreads threads;
   private final Client client;
   private final SharedSession shared;
   private final SpareSessions spares;
@@ -71,9 +71,9 @@ public final class Sessions implements AutoCloseable {
 
   /** How a node reaches its server. {@code node} is its name for others, and may block. */
   public record Settings(
-      Session.Factory factory, Lease lease, int maxConnections, Supplier<String> node) {}
+      LockConnection.Factory factory, Lease lease, int maxConnections, Supplier<String> node) {}
 
-  public Sessions(Settings settings, Threads threads, Client client) {
+  public LockClient(Settings settings, LibraryThreads threads, Client client) {
     this.factory = settings.factory();
     this.lease = settings.lease();
     this.node = settings.node();
@@ -83,10 +83,10 @@ public final class Sessions implements AutoCloseable {
     spares = new SpareSessions(() -> open(false), threads, settings.maxConnections() - 1);
   }
 
-  private Channel open(boolean withNames) {
+  private LeasedSession open(boolean withNames) {
     String name = node.get();
-    Session session = factory.open();
-    Channel channel = new Channel(session, lease, threads, client::ended);
+    LockConnection session = factory.open();
+    LeasedSession channel = new LeasedSession(session, lease, threads, client::ended);
     try {
       if (withNames) {
         session.names();
@@ -109,7 +109,7 @@ public final class Sessions implements AutoCloseable {
   }
 
   /** The shared session, or the outcome of one attempt to open it. */
-  public CompletableFuture<Channel> connect() {
+  public CompletableFuture<LeasedSession> connect() {
     if (started.compareAndSet(false, true)) {
       threads.every(TICK_NANOS, this::tick);
     }
@@ -117,7 +117,7 @@ public final class Sessions implements AutoCloseable {
   }
 
   /** The shared session, if there is one now. */
-  public @Nullable Channel current() {
+  public @Nullable LeasedSession current() {
     return shared.current();
   }
 
@@ -136,9 +136,9 @@ public final class Sessions implements AutoCloseable {
     return onShared(channel -> take(name, channel));
   }
 
-  private CompletableFuture<Answer> take(LockName name, Channel channel) {
-    Op take = Op.take(name.onServer());
-    Op guard = Op.isFree(name.guard());
+  private CompletableFuture<Answer> take(LockName name, LeasedSession channel) {
+    LockCommand take = LockCommand.take(name.onServer());
+    LockCommand guard = LockCommand.isFree(name.guard());
     return channel
         .submit(List.of(take, guard))
         .thenCompose(
@@ -146,7 +146,7 @@ public final class Sessions implements AutoCloseable {
               if (!take.granted()) {
                 return CompletableFuture.completedFuture(new Answer(null, take.answer()));
               }
-              Grant grant = new Grant(name, channel);
+              ServerLock grant = new ServerLock(name, channel);
               return guard.answer() == 1
                   ? CompletableFuture.completedFuture(new Answer(grant, 0))
                   : giveWay(grant);
@@ -154,8 +154,8 @@ public final class Sessions implements AutoCloseable {
   }
 
   /** A guard in use means that the previous holder is still committing. It counts as the holder. */
-  private CompletableFuture<Answer> giveWay(Grant grant) {
-    Op committer = Op.peek(grant.name().guard());
+  private CompletableFuture<Answer> giveWay(ServerLock grant) {
+    LockCommand committer = LockCommand.peek(grant.name().guard());
     grant.channel().submit(List.of(committer));
     CompletableFuture<Boolean> released = release(grant, false);
     grant.channel().flush(false);
@@ -166,8 +166,8 @@ public final class Sessions implements AutoCloseable {
    * A session can have been dead for a second unnoticed, so a request gets one try on a new one. It
    * must make new ops for that: the old session may yet answer the first.
    */
-  private <T> CompletableFuture<T> onShared(Function<Channel, CompletableFuture<T>> request) {
-    Channel channel = shared.current();
+  private <T> CompletableFuture<T> onShared(Function<LeasedSession, CompletableFuture<T>> request) {
+    LeasedSession channel = shared.current();
     if (channel == null) {
       return connectAndSend(request);
     }
@@ -180,7 +180,8 @@ public final class Sessions implements AutoCloseable {
                     : connectAndSend(request));
   }
 
-  private <T> CompletableFuture<T> connectAndSend(Function<Channel, CompletableFuture<T>> request) {
+  private <T> CompletableFuture<T> connectAndSend(
+      Function<LeasedSession, CompletableFuture<T>> request) {
     return connect()
         .thenCompose(
             channel -> {
@@ -196,12 +197,12 @@ public final class Sessions implements AutoCloseable {
    * @param here whether the calling thread can afford to send a statement itself
    * @return whether the session had the lock to the end
    */
-  public CompletableFuture<Boolean> release(Grant grant, boolean here) {
-    Channel channel = grant.channel();
+  public CompletableFuture<Boolean> release(ServerLock grant, boolean here) {
+    LeasedSession channel = grant.channel();
     boolean spare = channel != shared.current();
     CompletableFuture<Boolean> released =
         channel
-            .submit(List.of(Op.releaseHeld(grant.name().onServer())))
+            .submit(List.of(LockCommand.releaseHeld(grant.name().onServer())))
             .handle(
                 (done, error) -> {
                   // A release that fails is finished by the channel, or ends the session.
@@ -219,7 +220,7 @@ public final class Sessions implements AutoCloseable {
 
   /** Sends what is queued on the shared session, on this thread if {@code here} allows it. */
   public void flush(boolean here) {
-    Channel channel = shared.current();
+    LeasedSession channel = shared.current();
     if (channel != null) {
       channel.flush(here);
     }
@@ -249,7 +250,7 @@ public final class Sessions implements AutoCloseable {
 
   /** Says who is behind a session id, as far as that can be learnt. Never fails. */
   public CompletableFuture<LockHolder> describe(long id) {
-    Channel channel = shared.current();
+    LeasedSession channel = shared.current();
     return channel == null
         ? CompletableFuture.completedFuture(new LockHolder(id, null, null))
         : holders.describe(channel, id);
@@ -269,7 +270,7 @@ public final class Sessions implements AutoCloseable {
   }
 
   private void tick() {
-    Channel channel = shared.current();
+    LeasedSession channel = shared.current();
     long now = System.nanoTime();
     boolean beat = now - nextBeat >= 0;
     if (beat) {
@@ -280,7 +281,7 @@ public final class Sessions implements AutoCloseable {
       try {
         ticker.tick(beat ? channel : null);
       } catch (RuntimeException e) {
-        LogFactory.getLog(Sessions.class).error("Could not attend to scheduled jobs", e);
+        LogFactory.getLog(LockClient.class).error("Could not attend to scheduled jobs", e);
       }
     }
     if (channel == null) {

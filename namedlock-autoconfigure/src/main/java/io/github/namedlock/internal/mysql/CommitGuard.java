@@ -1,9 +1,9 @@
 package io.github.namedlock.internal.mysql;
 
-import io.github.namedlock.internal.server.Grant;
 import io.github.namedlock.internal.server.Lease;
+import io.github.namedlock.internal.server.LockConnection;
 import io.github.namedlock.internal.server.Names;
-import io.github.namedlock.internal.server.Session;
+import io.github.namedlock.internal.server.ServerLock;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Statement;
@@ -20,16 +20,16 @@ import org.springframework.jdbc.support.JdbcUtils;
  * <p>Each step is one {@code SET} that also moves {@code wait_timeout}, so that a committer that
  * freezes lets go after the lease. A step that fails its check leaves {@code wait_timeout} alone.
  */
-public final class Guard {
+public final class CommitGuard {
   private static final int LOCKS_PER_STATEMENT = 500;
   private static final String SAVED = "@namedlock_wait_timeout";
 
   private final Connection connection;
-  private final List<List<Grant>> taken = new ArrayList<>();
+  private final List<List<ServerLock>> taken = new ArrayList<>();
   private @Nullable Statement statement;
   private boolean inDoubt;
 
-  public Guard(Connection connection) {
+  public CommitGuard(Connection connection) {
     this.connection = connection;
   }
 
@@ -44,7 +44,7 @@ public final class Guard {
   }
 
   /** Whether a connection is on the server where a session holds its token. */
-  public static boolean sees(Connection connection, Session session) throws SQLException {
+  public static boolean sees(Connection connection, LockConnection session) throws SQLException {
     if (!Sql.isMysqlFamily(connection.getMetaData().getDatabaseProductName())) {
       return false;
     }
@@ -60,9 +60,10 @@ public final class Guard {
    *
    * @param grants in the order of their names
    */
-  public boolean take(List<Grant> grants, Lease lease) throws SQLException {
+  public boolean take(List<ServerLock> grants, Lease lease) throws SQLException {
     for (int from = 0; from < grants.size(); from += LOCKS_PER_STATEMENT) {
-      List<Grant> part = grants.subList(from, Math.min(grants.size(), from + LOCKS_PER_STATEMENT));
+      List<ServerLock> part =
+          grants.subList(from, Math.min(grants.size(), from + LOCKS_PER_STATEMENT));
       String save = from == 0 ? "," + SAVED + "=@@wait_timeout" : "";
       try {
         if (!passes(
@@ -83,9 +84,9 @@ public final class Guard {
    * would. The steps are not compared with {@code <=>}: after a NULL, MySQL evaluates its operand
    * again, and would take a guard twice.
    */
-  private static String takeAndCheck(List<Grant> grants, Lease lease) {
+  private static String takeAndCheck(List<ServerLock> grants, Lease lease) {
     StringBuilder sql = new StringBuilder(320 * grants.size()).append("IF(CONCAT(");
-    for (Grant grant : grants) {
+    for (ServerLock grant : grants) {
       Sql.literal(sql.append("GET_LOCK("), grant.name().guard())
           .append(',')
           .append(lease.seconds() + 1);
@@ -94,7 +95,7 @@ public final class Guard {
     }
     sql.setLength(sql.length() - 1);
     sql.append(")='").append("11".repeat(grants.size())).append("',1,CONCAT_WS(','");
-    for (Grant grant : grants) {
+    for (ServerLock grant : grants) {
       Sql.literal(sql.append(",RELEASE_LOCK("), grant.name().guard()).append(')');
     }
     return Sql.failUnless(sql.append(")='never')"));
@@ -119,9 +120,9 @@ public final class Guard {
         return true;
       }
     } catch (SQLException | RuntimeException e) {
-      LogFactory.getLog(Guard.class).debug("Could not release a commit guard", e);
+      LogFactory.getLog(CommitGuard.class).debug("Could not release a commit guard", e);
     }
-    LockConnections.abort(connection);
+    ConnectionSource.abort(connection);
     return false;
   }
 

@@ -1,8 +1,8 @@
 package io.github.namedlock.internal.mysql;
 
 import io.github.namedlock.internal.server.Lease;
+import io.github.namedlock.internal.server.LockConnection;
 import io.github.namedlock.internal.server.Names;
-import io.github.namedlock.internal.server.Session;
 import io.github.namedlock.internal.server.SessionFailure;
 import io.github.namedlock.internal.server.SessionFailure.Kind;
 import java.sql.Connection;
@@ -15,18 +15,18 @@ import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
 
 /** Opens lock sessions on MySQL or MariaDB, and refuses a server whose locks are not exclusive. */
-public final class MysqlSessions implements Session.Factory {
-  private static final Log log = LogFactory.getLog(MysqlSessions.class);
+public final class MysqlConnector implements LockConnection.Factory {
+  private static final Log log = LogFactory.getLog(MysqlConnector.class);
 
-  private final LockConnections connections;
+  private final ConnectionSource connections;
   private final Lease lease;
   private final @Nullable String prefix;
   private final boolean singleWriter;
   private final AtomicBoolean leaseReported = new AtomicBoolean();
 
   /** With a null {@code prefix}, names are prefixed with the connection's database. */
-  public MysqlSessions(
-      LockConnections connections, Lease lease, @Nullable String prefix, boolean singleWriter) {
+  public MysqlConnector(
+      ConnectionSource connections, Lease lease, @Nullable String prefix, boolean singleWriter) {
     this.connections = connections;
     this.lease = lease;
     this.prefix = prefix;
@@ -34,8 +34,8 @@ public final class MysqlSessions implements Session.Factory {
   }
 
   @Override
-  public Session open() {
-    LockConnections.Borrowed borrowed = null;
+  public LockConnection open() {
+    ConnectionSource.Borrowed borrowed = null;
     try {
       borrowed = connections.borrow();
       return prepare(borrowed);
@@ -49,7 +49,7 @@ public final class MysqlSessions implements Session.Factory {
     }
   }
 
-  private Session prepare(LockConnections.Borrowed borrowed) throws SQLException {
+  private LockConnection prepare(ConnectionSource.Borrowed borrowed) throws SQLException {
     Connection connection = borrowed.connection();
     DatabaseMetaData metaData = connection.getMetaData();
     if (!Sql.isMysqlFamily(metaData.getDatabaseProductName())) {
@@ -97,10 +97,10 @@ public final class MysqlSessions implements Session.Factory {
               + " unreachable node keeps its locks until the proxy drops it, not for"
               + " namedlock.lease. Give the locks a direct connection in namedlock.datasource.url");
     }
-    return new MysqlSession(
+    return new MysqlConnection(
         borrowed,
         statement,
-        new MysqlSession.Identity(
+        new MysqlConnection.Identity(
             Long.parseLong(fields[1]),
             token,
             metaData.getURL(),

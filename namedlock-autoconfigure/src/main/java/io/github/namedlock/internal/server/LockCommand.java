@@ -6,7 +6,7 @@ import java.util.List;
  * One lock function to evaluate on a session, and its answer. The answer is written by the thread
  * that sends the statement, and read once the request's future has completed.
  */
-public final class Op {
+public final class LockCommand {
   /** The answer to a {@code TAKE} or {@code WAIT} that got the lock. */
   public static final long GRANTED = -1;
 
@@ -34,53 +34,53 @@ public final class Op {
   private long answer;
   private String text = "";
 
-  private Op(Kind kind, String name, long argument) {
+  private LockCommand(Kind kind, String name, long argument) {
     this.kind = kind;
     this.name = name;
     this.argument = argument;
   }
 
-  public static Op take(String name) {
-    return new Op(Kind.TAKE, name, 0);
+  public static LockCommand take(String name) {
+    return new LockCommand(Kind.TAKE, name, 0);
   }
 
-  static Op waitFor(String name, long seconds) {
-    return new Op(Kind.WAIT, name, seconds);
+  static LockCommand waitFor(String name, long seconds) {
+    return new LockCommand(Kind.WAIT, name, seconds);
   }
 
-  public static Op release(String name) {
-    return new Op(Kind.RELEASE, name, 0);
+  public static LockCommand release(String name) {
+    return new LockCommand(Kind.RELEASE, name, 0);
   }
 
   /**
    * Releases a name that the session is known to have, so that success itself proves the session.
    */
-  static Op releaseHeld(String name) {
-    return new Op(Kind.RELEASE, name, 1);
+  static LockCommand releaseHeld(String name) {
+    return new LockCommand(Kind.RELEASE, name, 1);
   }
 
   public boolean releasesHeld() {
     return kind == Kind.RELEASE && argument == 1;
   }
 
-  public static Op peek(String name) {
-    return new Op(Kind.PEEK, name, 0);
+  public static LockCommand peek(String name) {
+    return new LockCommand(Kind.PEEK, name, 0);
   }
 
-  static Op isFree(String name) {
-    return new Op(Kind.IS_FREE, name, 0);
+  static LockCommand isFree(String name) {
+    return new LockCommand(Kind.IS_FREE, name, 0);
   }
 
-  static Op writable() {
-    return new Op(Kind.WRITABLE, "", 0);
+  static LockCommand writable() {
+    return new LockCommand(Kind.WRITABLE, "", 0);
   }
 
-  static Op address(long sessionId) {
-    return new Op(Kind.ADDRESS, "", sessionId);
+  static LockCommand address(long sessionId) {
+    return new LockCommand(Kind.ADDRESS, "", sessionId);
   }
 
   /** A request that waits does so in its first op, and shares its statement with no other. */
-  static boolean waits(List<Op> ops) {
+  static boolean waits(List<LockCommand> ops) {
     return !ops.isEmpty() && ops.get(0).kind() == Kind.WAIT;
   }
 

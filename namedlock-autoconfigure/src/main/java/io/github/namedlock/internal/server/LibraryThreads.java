@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  * The library's own threads, started on first use. They inherit no thread-locals, so a caller's
  * transaction or tenant never reaches a lock connection.
  */
-public final class Threads implements Executor, AutoCloseable {
+public final class LibraryThreads implements Executor, AutoCloseable {
   private final AtomicInteger count = new AtomicInteger();
   private final @Nullable ClassLoader classLoader = Thread.currentThread().getContextClassLoader();
 
@@ -33,7 +33,7 @@ public final class Threads implements Executor, AutoCloseable {
   private final ScheduledThreadPoolExecutor timer =
       new ScheduledThreadPoolExecutor(1, this::newThread, new ThreadPoolExecutor.DiscardPolicy());
 
-  public Threads() {
+  public LibraryThreads() {
     timer.setRemoveOnCancelPolicy(true);
   }
 
