@@ -1,5 +1,6 @@
 package io.github.namedlock.faults;
 
+import static io.github.namedlock.support.Waits.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
@@ -61,7 +62,7 @@ class UnfitServerTest extends ServerTest {
                   .getBytes(StandardCharsets.ISO_8859_1);
         });
     Counter counter = app(relay, Counter.class).start().get(Counter.class);
-    assertThat(logs.lines("WARN SET wait_timeout had no effect")).hasSize(1);
+    eventually(() -> assertThat(logs.lines("WARN SET wait_timeout had no effect")).hasSize(1));
     counter.increment(() -> {});
     assertThatThrownBy(() -> counter.incrementUndisturbed(() -> outsider.killHolder("counter")))
         .isInstanceOf(NamedLockLostException.class);

@@ -5,6 +5,7 @@ import ch.qos.logback.classic.Logger;
 import ch.qos.logback.classic.spi.ILoggingEvent;
 import ch.qos.logback.classic.spi.ThrowableProxyUtil;
 import ch.qos.logback.core.AppenderBase;
+import io.github.namedlock.internal.server.BackgroundLog;
 import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
@@ -32,6 +33,7 @@ public final class Logs extends AppenderBase<ILoggingEvent> implements AutoClose
 
   /** The lines that start with this, such as a level. */
   public List<String> lines(String start) {
+    BackgroundLog.awaitWritten();
     return lines.stream().filter(line -> line.startsWith(start)).toList();
   }
 

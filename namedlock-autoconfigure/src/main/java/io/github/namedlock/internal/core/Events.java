@@ -3,6 +3,7 @@ package io.github.namedlock.internal.core;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import io.github.namedlock.NamedLockListener;
+import io.github.namedlock.internal.server.BackgroundLog;
 import io.github.namedlock.internal.server.LibraryThreads;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -12,13 +13,11 @@ import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BiConsumer;
-import org.apache.commons.logging.Log;
-import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
 
 /** Tells listeners what happens. Never called under the monitor. */
 public final class Events implements AutoCloseable {
-  private static final Log log = LogFactory.getLog(Events.class);
+  private static final BackgroundLog log = new BackgroundLog(Events.class);
   private static final int BACKLOG = 10_000;
 
   private record Subscriber(NamedLockListener listener, @Nullable ExecutorService thread) {}

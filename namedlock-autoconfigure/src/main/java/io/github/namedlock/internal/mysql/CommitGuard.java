@@ -1,5 +1,6 @@
 package io.github.namedlock.internal.mysql;
 
+import io.github.namedlock.internal.server.BackgroundLog;
 import io.github.namedlock.internal.server.Lease;
 import io.github.namedlock.internal.server.LockConnection;
 import io.github.namedlock.internal.server.Names;
@@ -9,7 +10,6 @@ import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.ArrayList;
 import java.util.List;
-import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
 import org.springframework.jdbc.support.JdbcUtils;
 
@@ -17,8 +17,9 @@ import org.springframework.jdbc.support.JdbcUtils;
  * The guard names that a transaction's own connection holds while it commits. A new holder does not
  * start until it has seen a lock's guard free, so a commit that passed the check ends before it.
  *
- * <p>Each step is one {@code SET} that also moves {@code wait_timeout}, so that a committer that
- * freezes lets go after the lease. A step that fails its check leaves {@code wait_timeout} alone.
+ * <p>Each step is one {@link CheckedSet} that also moves {@code wait_timeout}, so that a committer
+ * that freezes lets go after the lease. A step that fails its check leaves {@code wait_timeout}
+ * alone.
  */
 public final class CommitGuard {
   private static final int LOCKS_PER_STATEMENT = 500;
@@ -37,9 +38,8 @@ public final class CommitGuard {
   public static boolean worksOn(Connection connection) throws SQLException {
     try (Statement statement = Sql.statement(connection)) {
       String unused = Sql.literal(Names.newToken());
-      return !passes(
-          statement,
-          Sql.failUnless("IS_USED_LOCK(" + unused + ")") + ",wait_timeout=@@wait_timeout");
+      return !CheckedSet.passes(
+          statement, "IS_USED_LOCK(" + unused + ")", ",wait_timeout=@@wait_timeout");
     }
   }
 
@@ -66,8 +66,8 @@ public final class CommitGuard {
           grants.subList(from, Math.min(grants.size(), from + LOCKS_PER_STATEMENT));
       String save = from == 0 ? "," + SAVED + "=@@wait_timeout" : "";
       try {
-        if (!passes(
-            statement(), takeAndCheck(part, lease) + save + ",wait_timeout=" + lease.seconds())) {
+        if (!CheckedSet.passes(
+            statement(), takeAndCheck(part, lease), save + ",wait_timeout=" + lease.seconds())) {
           return false;
         }
       } catch (SQLException | RuntimeException e) {
@@ -84,7 +84,7 @@ public final class CommitGuard {
    * would. The steps are not compared with {@code <=>}: after a NULL, MySQL evaluates its operand
    * again, and would take a guard twice.
    */
-  private static String takeAndCheck(List<ServerLock> grants, Lease lease) {
+  private static CharSequence takeAndCheck(List<ServerLock> grants, Lease lease) {
     StringBuilder sql = new StringBuilder(320 * grants.size()).append("IF(CONCAT(");
     for (ServerLock grant : grants) {
       Sql.literal(sql.append("GET_LOCK("), grant.name().guard())
@@ -98,7 +98,7 @@ public final class CommitGuard {
     for (ServerLock grant : grants) {
       Sql.literal(sql.append(",RELEASE_LOCK("), grant.name().guard()).append(')');
     }
-    return Sql.failUnless(sql.append(")='never')"));
+    return sql.append(")='never')");
   }
 
   /**
@@ -112,15 +112,17 @@ public final class CommitGuard {
       for (int i = 0; released && i < taken.size(); i++) {
         String restore = i == taken.size() - 1 ? ",wait_timeout=" + SAVED : "";
         released =
-            passes(
-                statement(), Sql.releaseAll(taken.get(i), grant -> grant.name().guard()) + restore);
+            CheckedSet.passes(
+                statement(),
+                CheckedSet.allReleased(taken.get(i), grant -> grant.name().guard()),
+                restore);
       }
       if (released) {
         JdbcUtils.closeStatement(statement);
         return true;
       }
     } catch (SQLException | RuntimeException e) {
-      LogFactory.getLog(CommitGuard.class).debug("Could not release a commit guard", e);
+      new BackgroundLog(CommitGuard.class).debug("Could not release a commit guard", e);
     }
     ConnectionSource.abort(connection);
     return false;
@@ -131,17 +133,5 @@ public final class CommitGuard {
       statement = Sql.statement(connection);
     }
     return statement;
-  }
-
-  private static boolean passes(Statement statement, String assignments) throws SQLException {
-    try {
-      statement.execute("SET " + assignments);
-      return true;
-    } catch (SQLException e) {
-      if (e.getErrorCode() == Sql.OUT_OF_RANGE) {
-        return false;
-      }
-      throw e;
-    }
   }
 }

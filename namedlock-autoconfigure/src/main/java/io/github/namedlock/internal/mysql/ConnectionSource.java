@@ -2,6 +2,7 @@ package io.github.namedlock.internal.mysql;
 
 import static java.util.Objects.requireNonNull;
 
+import io.github.namedlock.internal.server.BackgroundLog;
 import io.github.namedlock.internal.server.LockClient;
 import io.github.namedlock.internal.server.SessionFailure;
 import java.sql.Connection;
@@ -9,8 +10,6 @@ import java.sql.SQLException;
 import java.util.Properties;
 import java.util.concurrent.atomic.AtomicBoolean;
 import javax.sql.DataSource;
-import org.apache.commons.logging.Log;
-import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.jdbc.DataSourceBuilder;
 import org.springframework.jdbc.datasource.DataSourceUtils;
@@ -28,7 +27,7 @@ import org.springframework.util.ClassUtils;
  * not reset a session, so the next borrower would inherit its locks and its {@code wait_timeout}.
  */
 public final class ConnectionSource {
-  private static final Log log = LogFactory.getLog(ConnectionSource.class);
+  private static final BackgroundLog log = new BackgroundLog(ConnectionSource.class);
   private static final boolean HIKARI = isPresent("com.zaxxer.hikari.HikariDataSource");
   private static final boolean TOMCAT = isPresent("org.apache.tomcat.jdbc.pool.PooledConnection");
 

@@ -95,7 +95,9 @@ final class MysqlConnection implements LockConnection {
       return;
     }
     try {
-      statement.execute("SET " + Sql.releaseAll(ops, LockCommand::name));
+      if (!CheckedSet.passes(statement, CheckedSet.allReleased(ops, LockCommand::name), "")) {
+        throw new SessionFailure(Kind.STATEMENT, "the server did not confirm a release");
+      }
     } catch (SQLException e) {
       throw failure(e);
     }

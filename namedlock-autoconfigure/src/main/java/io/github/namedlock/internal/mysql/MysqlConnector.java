@@ -1,5 +1,6 @@
 package io.github.namedlock.internal.mysql;
 
+import io.github.namedlock.internal.server.BackgroundLog;
 import io.github.namedlock.internal.server.Lease;
 import io.github.namedlock.internal.server.LockConnection;
 import io.github.namedlock.internal.server.Names;
@@ -10,13 +11,11 @@ import java.sql.DatabaseMetaData;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.concurrent.atomic.AtomicBoolean;
-import org.apache.commons.logging.Log;
-import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
 
 /** Opens lock sessions on MySQL or MariaDB, and refuses a server whose locks are not exclusive. */
 public final class MysqlConnector implements LockConnection.Factory {
-  private static final Log log = LogFactory.getLog(MysqlConnector.class);
+  private static final BackgroundLog log = new BackgroundLog(MysqlConnector.class);
 
   private final ConnectionSource connections;
   private final Lease lease;

@@ -9,9 +9,7 @@ import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.HexFormat;
-import java.util.List;
 import java.util.Objects;
-import java.util.function.Function;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
@@ -20,7 +18,6 @@ import org.jspecify.annotations.Nullable;
  * literal '', which one of MariaDB's modes reads as NULL.
  */
 final class Sql {
-  static final int OUT_OF_RANGE = 1690;
 
   private static final Pattern SECRET =
       Pattern.compile(
@@ -46,26 +43,6 @@ final class Sql {
 
   static String literal(String text) {
     return literal(new StringBuilder(), text).toString();
-  }
-
-  /**
-   * An assignment that raises {@link #OUT_OF_RANGE} unless a condition is true, as the cotangent of
-   * 0 does in every {@code sql_mode}. That cancels the other assignments of its {@code SET}, which
-   * can so answer yes or no without the cost of a result set. {@code DO} cannot: MariaDB swallows
-   * its errors.
-   */
-  static String failUnless(CharSequence condition) {
-    return "@namedlock=COT((" + condition + ")IS TRUE)";
-  }
-
-  /** An assignment that releases the names, and fails unless the session had them all. */
-  static <T> String releaseAll(List<T> locks, Function<T, String> name) {
-    StringBuilder all = new StringBuilder(64 * locks.size());
-    for (T lock : locks) {
-      literal(all.append(all.isEmpty() ? "RELEASE_LOCK(" : " AND RELEASE_LOCK("), name.apply(lock))
-          .append(')');
-    }
-    return failUnless(all);
   }
 
   /** A statement that the driver passes on as written. */

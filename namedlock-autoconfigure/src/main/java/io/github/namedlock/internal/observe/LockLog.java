@@ -2,15 +2,14 @@ package io.github.namedlock.internal.observe;
 
 import io.github.namedlock.NamedLockListener;
 import io.github.namedlock.RunOutcome;
+import io.github.namedlock.internal.server.BackgroundLog;
 import io.github.namedlock.internal.server.Names;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import org.apache.commons.logging.Log;
-import org.apache.commons.logging.LogFactory;
 
 /** Logs what locks and jobs do: what needs attention as a warning, the routine for debugging. */
 public final class LockLog implements NamedLockListener {
-  private static final Log log = LogFactory.getLog(LockLog.class);
+  private static final BackgroundLog log = new BackgroundLog(LockLog.class);
 
   /** The jobs whose last run fell to an outage, which is then not reported again. */
   private final Set<String> inOutage = ConcurrentHashMap.newKeySet();
@@ -34,7 +33,7 @@ public final class LockLog implements NamedLockListener {
   @Override
   public void busy(LockEvent event) {
     if (log.isDebugEnabled()) {
-      log.debug("Lock " + Names.quote(event.name()) + " is busy: " + event.cause());
+      log.debug("Lock " + Names.quote(event.name()) + " is busy: " + event.cause(), null);
     }
   }
 
@@ -62,7 +61,7 @@ public final class LockLog implements NamedLockListener {
                       + " DEBUG"
                   : "its lock stayed busy"));
     } else if (log.isDebugEnabled()) {
-      log.debug("Run of " + event.job() + " due at " + event.due() + ": " + event.outcome());
+      log.debug("Run of " + event.job() + " due at " + event.due() + ": " + event.outcome(), null);
     }
   }
 }

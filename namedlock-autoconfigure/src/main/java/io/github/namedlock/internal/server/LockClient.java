@@ -11,7 +11,6 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
 import java.util.function.Supplier;
-import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -281,7 +280,7 @@ public final class LockClient implements AutoCloseable {
       try {
         ticker.tick(beat ? channel : null);
       } catch (RuntimeException e) {
-        LogFactory.getLog(LockClient.class).error("Could not attend to scheduled jobs", e);
+        new BackgroundLog(LockClient.class).warn("Could not attend to scheduled jobs", e);
       }
     }
     if (channel == null) {

@@ -6,8 +6,6 @@ import io.github.namedlock.internal.server.SessionFailure.Kind;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.function.Supplier;
-import org.apache.commons.logging.Log;
-import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -15,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  * use, and again whenever it is lost. The monitor guards the attempt and is never held during I/O.
  */
 final class SharedSession {
-  private static final Log log = LogFactory.getLog(SharedSession.class);
+  private static final BackgroundLog log = new BackgroundLog(SharedSession.class);
   private static final long PAUSE_AFTER_SUCCESS = MILLISECONDS.toNanos(20);
   private static final long PAUSE_AFTER_FAILURE = MILLISECONDS.toNanos(250);
 

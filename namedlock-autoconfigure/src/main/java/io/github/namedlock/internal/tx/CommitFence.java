@@ -5,6 +5,7 @@ import io.github.namedlock.NamedLockUnavailableException;
 import io.github.namedlock.internal.core.LocalHold;
 import io.github.namedlock.internal.core.LockEngine;
 import io.github.namedlock.internal.mysql.CommitGuard;
+import io.github.namedlock.internal.server.BackgroundLog;
 import io.github.namedlock.internal.server.LeasedSession;
 import io.github.namedlock.internal.tx.hibernate.HibernateSession;
 import java.sql.Connection;
@@ -14,7 +15,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
-import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
 import org.springframework.jdbc.datasource.ConnectionHolder;
 import org.springframework.transaction.support.TransactionSynchronization;
@@ -127,7 +127,7 @@ public final class CommitFence {
           url.equals(channel.session().url()) || CommitGuard.sees(connection, channel.session());
       guarded = sameServer && CommitGuard.worksOn(connection);
       if (sameServer && !guarded) {
-        LogFactory.getLog(CommitFence.class)
+        new BackgroundLog(CommitFence.class)
             .warn(
                 "Something between the application and the server swallows SET statements, so"
                     + " commits are checked without a guard");

@@ -15,6 +15,7 @@ import io.github.namedlock.internal.core.LockEngine;
 import io.github.namedlock.internal.core.LockPlan;
 import io.github.namedlock.internal.core.LockRequest;
 import io.github.namedlock.internal.core.LockScope;
+import io.github.namedlock.internal.server.BackgroundLog;
 import io.github.namedlock.internal.server.LockClient;
 import io.github.namedlock.internal.server.Names;
 import io.github.namedlock.internal.server.SessionFailure;
@@ -28,7 +29,6 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
-import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -193,7 +193,7 @@ public final class Locker implements NamedLocks {
             .stop();
       }
     } catch (RuntimeException e) {
-      LogFactory.getLog(Locker.class).warn("An observation handler failed", e);
+      new BackgroundLog(Locker.class).warn("An observation handler failed", e);
     }
   }
 

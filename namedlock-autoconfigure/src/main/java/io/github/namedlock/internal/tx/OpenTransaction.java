@@ -1,8 +1,8 @@
 package io.github.namedlock.internal.tx;
 
+import io.github.namedlock.internal.server.BackgroundLog;
 import java.sql.SQLException;
 import java.util.function.BooleanSupplier;
-import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
 import org.springframework.core.Ordered;
 import org.springframework.transaction.PlatformTransactionManager;
@@ -156,7 +156,7 @@ final class OpenTransaction implements TransactionSynchronization {
     } catch (SQLException e) {
       phase = Phase.COMPLETING;
       // The caller is about to get the exception that led here.
-      LogFactory.getLog(OpenTransaction.class)
+      new BackgroundLog(OpenTransaction.class)
           .warn("Could not roll back locked work at the end of a transaction", e);
     }
   }
