@@ -2,7 +2,7 @@ package io.github.namedlock;
 
 import java.time.Duration;
 import java.util.Collection;
-import java.util.List;
+import java.util.Collections;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -20,7 +20,7 @@ public interface NamedLocks {
   HeldLock acquire(Collection<String> names, LockOptions options);
 
   default HeldLock acquire(String name, LockOptions options) {
-    return acquire(List.of(name), options);
+    return acquire(Collections.singletonList(name), options);
   }
 
   default HeldLock acquire(String name, Duration timeout) {
@@ -35,7 +35,7 @@ public interface NamedLocks {
   Optional<HeldLock> tryAcquire(Collection<String> names, LockOptions options);
 
   default Optional<HeldLock> tryAcquire(String name, LockOptions options) {
-    return tryAcquire(List.of(name), options);
+    return tryAcquire(Collections.singletonList(name), options);
   }
 
   default Optional<HeldLock> tryAcquire(String name) {

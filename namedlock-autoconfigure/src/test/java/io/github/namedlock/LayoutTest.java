@@ -1,11 +1,16 @@
 package io.github.namedlock;
 
+import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAPackage;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static com.tngtech.archunit.library.Architectures.layeredArchitecture;
+import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
 
+import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
+import com.tngtech.archunit.library.dependencies.SliceAssignment;
+import com.tngtech.archunit.library.dependencies.SliceIdentifier;
 import java.sql.Statement;
 import java.util.List;
 import org.junit.jupiter.api.Test;
@@ -51,6 +56,48 @@ class LayoutTest {
         .mayOnlyBeAccessedByLayers("autoconfigure")
         .whereLayer("autoconfigure")
         .mayNotBeAccessedByAnyLayer()
+        .check(MAIN);
+  }
+
+  /** A class is counted together with those nested in it. */
+  @Test
+  void noClassOfTheCoreCallsBackIntoItsCaller() {
+    SliceAssignment byClass =
+        new SliceAssignment() {
+          @Override
+          public SliceIdentifier getIdentifierOf(JavaClass type) {
+            return type.getPackageName().matches(".*internal\\.(core|server|mysql)")
+                ? SliceIdentifier.of(type.getName().replaceFirst("\\$.*", ""))
+                : SliceIdentifier.ignore();
+          }
+
+          @Override
+          public String getDescription() {
+            return "the classes of core, server and mysql";
+          }
+        };
+    slices().assignedFrom(byClass).should().beFreeOfCycles().check(MAIN);
+  }
+
+  /** An interface of the callee's would hide a call back from the test above. */
+  @Test
+  void theCoreImplementsNoInterfaceOfTheLibrary() {
+    noClasses()
+        .that()
+        .resideInAPackage("..internal.core")
+        .should()
+        .implement(resideInAPackage(ROOT + ".."))
+        .check(MAIN);
+  }
+
+  @Test
+  void onlyOneClassLogs() {
+    noClasses()
+        .that()
+        .doNotHaveSimpleName("BackgroundLog")
+        .should()
+        .dependOnClassesThat()
+        .resideInAnyPackage("org.apache.commons.logging..", "org.slf4j..", "java.util.logging..")
         .check(MAIN);
   }
 

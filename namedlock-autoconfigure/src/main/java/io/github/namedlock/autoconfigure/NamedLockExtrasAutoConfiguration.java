@@ -58,7 +58,7 @@ public class NamedLockExtrasAutoConfiguration {
     @ConditionalOnMissingBean(name = "namedlockHealthIndicator")
     org.springframework.boot.actuate.health.HealthIndicator namedlockHealthIndicator(Node node) {
       return () -> {
-        LockHealth health = LockHealth.of(node.engine.sessions());
+        LockHealth health = LockHealth.of(node.engine.client());
         return org.springframework.boot.actuate.health.Health.status(health.status())
             .withDetails(health.details())
             .build();
@@ -75,7 +75,7 @@ public class NamedLockExtrasAutoConfiguration {
     org.springframework.boot.health.contributor.HealthIndicator namedlockHealthIndicator(
         Node node) {
       return () -> {
-        LockHealth health = LockHealth.of(node.engine.sessions());
+        LockHealth health = LockHealth.of(node.engine.client());
         return org.springframework.boot.health.contributor.Health.status(health.status())
             .withDetails(health.details())
             .build();

@@ -1,14 +1,16 @@
 package io.github.namedlock.autoconfigure;
 
-import io.github.namedlock.internal.core.Events;
+import static java.util.Objects.requireNonNull;
+
 import io.github.namedlock.internal.core.LockEngine;
 import io.github.namedlock.internal.jobs.Jobs;
 import io.github.namedlock.internal.method.InvalidLockException;
 import io.github.namedlock.internal.observe.LockLog;
+import io.github.namedlock.internal.server.Futures;
 import io.github.namedlock.internal.server.Lease;
 import io.github.namedlock.internal.server.LibraryThreads;
-import io.github.namedlock.internal.server.LockClient;
 import io.github.namedlock.internal.server.LockConnection;
+import io.github.namedlock.internal.server.ServerSettings;
 import io.github.namedlock.internal.server.SessionFailure;
 import io.github.namedlock.internal.tx.CommitFence;
 import io.github.namedlock.internal.tx.Locker;
@@ -19,9 +21,12 @@ import java.net.UnknownHostException;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
-import java.util.concurrent.CompletionException;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.DisposableBean;
+import org.springframework.context.ApplicationContext;
+import org.springframework.context.ApplicationContextAware;
+import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.SmartLifecycle;
 import org.springframework.core.env.Environment;
 import org.springframework.util.function.SingletonSupplier;
@@ -30,7 +35,7 @@ import org.springframework.util.function.SingletonSupplier;
  * This application's part in the cluster: the engine and what is built on it, and their shutdown.
  * It starts no thread and opens no connection until a lock or a locked job needs one.
  */
-final class Node implements SmartLifecycle, DisposableBean {
+final class Node implements SmartLifecycle, DisposableBean, ApplicationContextAware {
   static final String BEAN_NAME = "namedLockNode";
 
   /** Stops after the web server, the executors and the application's own lifecycle beans. */
@@ -42,7 +47,9 @@ final class Node implements SmartLifecycle, DisposableBean {
   final CommitFence fence;
 
   private final Duration shutdownTimeout;
+  private @Nullable ConfigurableApplicationContext context;
   private volatile boolean running;
+  private volatile boolean reconnect;
   private volatile Duration shutdownTimeLeft;
 
   Node(
@@ -50,9 +57,6 @@ final class Node implements SmartLifecycle, DisposableBean {
       LockConnection.Factory sessions,
       Environment environment,
       TransactionTracker tracker) {
-    LibraryThreads threads = new LibraryThreads();
-    Events events = new Events(threads::newThread);
-    events.addInline(new LockLog());
     String application = environment.getProperty("spring.application.name", "application");
     Supplier<String> name =
         SingletonSupplier.of(
@@ -60,11 +64,11 @@ final class Node implements SmartLifecycle, DisposableBean {
             ::obtain;
     engine =
         new LockEngine(
-            new LockClient.Settings(
+            new ServerSettings(
                 sessions, new Lease(properties.lease()), properties.maxConnections(), name),
             properties.maxWaiters(),
-            threads,
-            events);
+            new LibraryThreads());
+    engine.events().addInline(new LockLog());
     fence = new CommitFence(engine, tracker);
     locker =
         new Locker(
@@ -92,9 +96,8 @@ final class Node implements SmartLifecycle, DisposableBean {
   /** Stops start-up if the server can never give locks. One that is merely down has been logged. */
   void checkServer(Method lockedMethod) {
     try {
-      engine.sessions().connect().join();
-    } catch (CompletionException e) {
-      SessionFailure failure = SessionFailure.of(e);
+      Futures.join(engine.client().connect());
+    } catch (SessionFailure failure) {
       if (failure.kind() == SessionFailure.Kind.REFUSED) {
         String[] problemAndFix = failure.reason().split("\\. ", 2);
         throw new InvalidLockException(
@@ -117,9 +120,21 @@ final class Node implements SmartLifecycle, DisposableBean {
   public void start() {
     running = true;
     shutdownTimeLeft = shutdownTimeout;
+    if (reconnect) {
+      reconnect = false;
+      engine.client().connect();
+    }
   }
 
-  /** Refuses nothing yet: beans may still take locks while they are destroyed. */
+  @Override
+  public void setApplicationContext(ApplicationContext context) {
+    this.context = (ConfigurableApplicationContext) context;
+  }
+
+  /**
+   * A context that is only stopped, as for a checkpoint, keeps no connection. One that is closing
+   * refuses nothing yet, because beans may still use locks while they are destroyed.
+   */
   @Override
   public void stop() {
     long started = System.nanoTime();
@@ -127,6 +142,10 @@ final class Node implements SmartLifecycle, DisposableBean {
     shutdownTimeLeft =
         Collections.max(
             List.of(Duration.ZERO, shutdownTimeout.minusNanos(System.nanoTime() - started)));
+    if (!requireNonNull(context).isClosed()) {
+      jobs.awaitMarkersSeen();
+      reconnect = engine.disconnect();
+    }
     running = false;
   }
 

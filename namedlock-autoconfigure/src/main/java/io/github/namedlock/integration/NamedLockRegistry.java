@@ -10,6 +10,7 @@ import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.Condition;
@@ -43,7 +44,8 @@ public final class NamedLockRegistry implements LockRegistry {
 
   @Override
   public Lock obtain(Object lockKey) {
-    return new NamedLock(lockKey.toString());
+
+    return new NamedLock(Names.check(Objects.toString(lockKey, null)));
   }
 
   private final class NamedLock implements Lock {

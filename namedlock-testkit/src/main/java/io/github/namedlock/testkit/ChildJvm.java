@@ -81,6 +81,10 @@ public final class ChildJvm implements AutoCloseable {
     }
   }
 
+  public long pid() {
+    return process.pid();
+  }
+
   public String lastOutput() {
     return String.join("\n", lastLines);
   }

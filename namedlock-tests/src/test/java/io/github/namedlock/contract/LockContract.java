@@ -15,12 +15,14 @@ import io.github.namedlock.NamedLockBusyException;
 import io.github.namedlock.NamedLockDeadlockException;
 import io.github.namedlock.NamedLocks;
 import io.github.namedlock.OnBusy;
+import io.github.namedlock.integration.NamedLockRegistry;
 import io.github.namedlock.support.App;
 import io.github.namedlock.support.Holder;
 import io.github.namedlock.support.ServerTest;
 import io.github.namedlock.support.Waits.Task;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collection;
 import java.util.List;
 import java.util.Objects;
@@ -350,6 +352,28 @@ abstract class LockContract extends ServerTest {
     assertThatThrownBy(lock::assertHeld).isInstanceOf(IllegalStateException.class);
     assertThat(locks.holder("a")).isEmpty();
     assertThat(locks.call("a", () -> isFree("a"))).isFalse();
+  }
+
+  @Test
+  void aNullNameIsRefusedWithTheReason() {
+    NamedLocks locks = node().locks();
+    List<Runnable> calls =
+        List.of(
+            () -> locks.acquire(null),
+            () -> locks.tryAcquire(null),
+            () -> locks.run(null, () -> {}),
+            () -> locks.isFree(null),
+            () -> locks.holder(null),
+            () -> locks.acquire(Arrays.asList("a", null), LockOptions.defaults()),
+            () -> locks.acquire((List<String>) null, LockOptions.defaults()),
+            () -> new NamedLockRegistry(locks).obtain(null));
+
+    calls.forEach(
+        call ->
+            assertThatThrownBy(call::run)
+                .isInstanceOf(IllegalArgumentException.class)
+                .hasMessageMatching(".*lock names? cannot be null"));
+    assertThat(isFree("a")).isTrue();
   }
 
   @Test

@@ -9,7 +9,10 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
+import io.github.namedlock.HeldLock;
+import io.github.namedlock.LockOptions;
 import io.github.namedlock.MysqlNamedLock;
+import io.github.namedlock.NamedLocks;
 import io.github.namedlock.internal.method.InvalidLockException;
 import io.github.namedlock.support.App;
 import io.github.namedlock.support.Counter;
@@ -19,6 +22,7 @@ import io.github.namedlock.testkit.Server;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
@@ -26,7 +30,9 @@ import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.locks.LockSupport;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.springframework.beans.factory.annotation.Autowired;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.transaction.annotation.Transactional;
@@ -37,17 +43,19 @@ final class ChildNode implements AutoCloseable {
   private final BlockingQueue<String> lines = new LinkedBlockingQueue<>();
   final ChildJvm jvm;
 
+  /** A property that starts with a dash is a flag for the JVM. */
   ChildNode(Server server, String url, String... properties) {
     List<String> arguments =
-        new ArrayList<>(
-            List.of("-cp", System.getProperty("java.class.path"), ChildNode.class.getName()));
+        new ArrayList<>(Stream.of(properties).filter(flag -> flag.startsWith("-")).toList());
+    arguments.addAll(
+        List.of("-cp", System.getProperty("java.class.path"), ChildNode.class.getName()));
     arguments.addAll(
         List.of(
             "spring.datasource.url=" + url,
             "spring.datasource.username=" + server.user(),
             "spring.datasource.password=" + server.password(),
             "namedlock.lease=3"));
-    arguments.addAll(List.of(properties));
+    Stream.of(properties).filter(property -> !property.startsWith("-")).forEach(arguments::add);
     jvm =
         new ChildJvm(
             arguments,
@@ -94,9 +102,19 @@ final class ChildNode implements AutoCloseable {
     AtomicBoolean stop = new AtomicBoolean();
     List<Waits.Task<Object>> workers = new ArrayList<>();
     CountDownLatch go = latch();
+    Runnable unblockLog = () -> {};
     BufferedReader input = new BufferedReader(new InputStreamReader(System.in, UTF_8));
     for (String command; (command = input.readLine()) != null; ) {
-      switch (command) {
+      String[] words = command.split(" ", -1);
+      switch (words[0]) {
+        case "hold" -> inThread(() -> hold(app.locks(), words[1]));
+        case "call" -> say(outcome(() -> app.locks().run(words[1], app.locks()::assertHeld)));
+        case "fill-heap" -> Trouble.fillHeap(Long.parseLong(words[1]));
+        case "overflow" -> workers.add(inThread(() -> overflow(app.locks(), words[1])));
+        case "contend" -> workers.add(inThread(() -> contend(app.locks(), words[1], stop)));
+        case "block-log" -> unblockLog = Trouble.blockLog();
+        case "unblock-log" -> unblockLog.run();
+        case "start-thread" -> say(Trouble.canStartThread() ? "started" : "no thread");
         case "ping" -> say("pong");
         case "increment" -> inThread(() -> increment(app, go));
         case "go" -> go.countDown();
@@ -143,6 +161,47 @@ final class ChildNode implements AutoCloseable {
                           await(go);
                         }));
     say(failure == null ? "committed" : failure.getClass().getSimpleName());
+  }
+
+  private static String outcome(Runnable call) {
+    Throwable failure = catchThrowable(call::run);
+    return failure == null ? "done" : failure.toString();
+  }
+
+  /** Notes the time of an interrupt without using any memory, and reports it when there is some. */
+  private static void hold(NamedLocks locks, String name) {
+    HeldLock lock = locks.acquire(name);
+    long toldAt = System.currentTimeMillis();
+    say("holding " + lock.isHeld());
+    while (!Thread.interrupted()) {
+      LockSupport.parkNanos(5_000_000);
+      toldAt = System.currentTimeMillis();
+    }
+    for (boolean said = false; !said; LockSupport.parkNanos(100_000_000)) {
+      try {
+        say(new StringBuilder("told ").append(toldAt).toString());
+        said = true;
+      } catch (OutOfMemoryError stillFull) {
+        // It tries again.
+      }
+    }
+    catchThrowable(lock::close);
+  }
+
+  private static void overflow(NamedLocks locks, String name) {
+    LockOptions patient = LockOptions.defaults().withTimeout(Duration.ofSeconds(2));
+    Runnable call = () -> locks.run(name, patient, () -> {});
+    outcome(call);
+    say(Trouble.overflowInside(call) > 10 ? "overflowed" : "hardly overflowed");
+  }
+
+  private static void contend(NamedLocks locks, String name, AtomicBoolean stop) {
+    while (!stop.get()) {
+      String outcome = outcome(() -> locks.run(name, locks::assertHeld));
+      if (!outcome.equals("done")) {
+        say(outcome);
+      }
+    }
   }
 
   private static void book(Books books, Random random, AtomicBoolean stop) {

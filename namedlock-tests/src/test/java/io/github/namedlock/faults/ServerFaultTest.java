@@ -120,7 +120,7 @@ class ServerFaultTest extends ServerTest {
       own.execute("SET GLOBAL read_only = OFF");
     }
     // An attempt to reconnect that began before this would still be refused.
-    LockClient sessions = ((Locker) node.locks()).engine().sessions();
+    LockClient sessions = ((Locker) node.locks()).engine().client();
     eventually(() -> assertThat(sessions.current()).isNotNull());
     node.locks().run("a", () -> assertThat(outsider.isFree("a")).isFalse());
   }

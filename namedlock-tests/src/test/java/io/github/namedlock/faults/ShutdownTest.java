@@ -10,10 +10,12 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.github.namedlock.HeldLock;
 import io.github.namedlock.LockOptions;
+import io.github.namedlock.MysqlNamedLock;
 import io.github.namedlock.NamedLockListener;
 import io.github.namedlock.NamedLockLostException;
 import io.github.namedlock.NamedLockUnavailableException;
 import io.github.namedlock.NamedLocks;
+import io.github.namedlock.internal.tx.Locker;
 import io.github.namedlock.support.App;
 import io.github.namedlock.support.Counter;
 import io.github.namedlock.support.Holder;
@@ -22,6 +24,7 @@ import io.github.namedlock.support.Waits.Task;
 import java.time.Duration;
 import java.util.Set;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.parallel.Execution;
@@ -29,6 +32,8 @@ import org.junit.jupiter.api.parallel.ExecutionMode;
 import org.junit.jupiter.api.parallel.Isolated;
 import org.springframework.beans.factory.DisposableBean;
 import org.springframework.beans.factory.annotation.Autowired;
+import org.springframework.scheduling.annotation.EnableScheduling;
+import org.springframework.scheduling.annotation.Scheduled;
 
 /** It looks at all the JVM's threads, so it runs alone. */
 @Isolated
@@ -104,6 +109,70 @@ class ShutdownTest extends ServerTest {
             assertThat(Thread.getAllStackTraces().keySet())
                 .filteredOn(thread -> !before.contains(thread))
                 .noneMatch(thread -> thread.getName().startsWith("namedlock")));
+  }
+
+  @EnableScheduling
+  static class Frequent {
+    @Autowired AtomicInteger runs;
+
+    @Scheduled(fixedRate = 100)
+    @MysqlNamedLock("job")
+    void run() {
+      runs.incrementAndGet();
+    }
+  }
+
+  @Test
+  void aStoppedContextKeepsNoConnectionAndItsJobsGoOnWhenItStartsAgain() {
+    AtomicInteger runs = new AtomicInteger();
+    App node =
+        app(Frequent.class)
+            .bean("runs", AtomicInteger.class, runs)
+            .with("spring.lifecycle.timeout-per-shutdown-phase=300ms")
+            .start();
+    Holder holder = hold(node, "a");
+    outsider.take("busy");
+    Task<HeldLock> waiter = inThread(() -> node.locks().acquire("busy", Duration.ofDays(1)));
+    outsider.awaitWaiter();
+    eventually(() -> assertThat(runs).hasPositiveValue());
+
+    node.context.stop();
+
+    assertThat(((Locker) node.locks()).engine().client().connections()).isZero();
+    assertThat(waiter.failure()).isInstanceOf(NamedLockUnavailableException.class);
+    assertThat(holder.leave()).isInstanceOf(NamedLockLostException.class);
+    eventually(() -> assertThat(outsider.sessions()).isEmpty());
+    sleep(500);
+    assertThat(outsider.sessions()).isEmpty();
+    int before = runs.get();
+    node.context.start();
+    eventually(() -> assertThat(runs).hasValueGreaterThan(before));
+    node.locks().run("a", () -> assertThat(outsider.isFree("a")).isFalse());
+  }
+
+  static class Tenant implements DisposableBean {
+    final HeldLock lock;
+    boolean heldToTheEnd;
+
+    Tenant(NamedLocks locks) {
+      lock = locks.acquire("tenant");
+    }
+
+    @Override
+    public void destroy() {
+      heldToTheEnd = lock.isHeld();
+      lock.close();
+    }
+  }
+
+  @Test
+  void aClosingContextLeavesABeanItsLockUntilItIsDestroyed() {
+    App node = app(Tenant.class).start();
+    Tenant tenant = node.get(Tenant.class);
+
+    node.close();
+
+    assertThat(tenant.heldToTheEnd).isTrue();
   }
 
   @Test

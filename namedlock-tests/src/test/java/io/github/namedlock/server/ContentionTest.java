@@ -7,22 +7,28 @@ import static io.github.namedlock.support.Waits.inThread;
 import static io.github.namedlock.support.Waits.latch;
 import static io.github.namedlock.support.Waits.sleep;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.github.namedlock.HeldLock;
 import io.github.namedlock.LockOptions;
 import io.github.namedlock.NamedLocks;
-import io.github.namedlock.internal.server.Names;
+import io.github.namedlock.internal.server.Spelling;
+import io.github.namedlock.internal.tx.Locker;
 import io.github.namedlock.support.App;
 import io.github.namedlock.support.Counter;
+import io.github.namedlock.support.Holder;
 import io.github.namedlock.support.ServerTest;
 import io.github.namedlock.support.Waits.Task;
 import io.github.namedlock.testkit.Relay;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicIntegerArray;
+import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -50,7 +56,7 @@ class ContentionTest extends ServerTest {
             IntStream.range(0, 50)
                 .forEach(i -> nodes.get(thread % 2).get(Counter.class).increment(() -> {})));
     assertThat(outsider.total()).isEqualTo(1600);
-    String guard = new Names("", "", "").of(database + ":counter", false).guard();
+    String guard = new Spelling("", "", "").of(database + ":counter", false).guard();
     for (App node : nodes) {
       assertThat(
               node.jdbc()
@@ -134,11 +140,11 @@ class ContentionTest extends ServerTest {
     assertThat(List.of(turns.get(0), turns.get(1))).allMatch(count -> count > 450);
   }
 
-  @Test
-  void aNameBeyondTheConnectionLimitStillWinsAgainstWaitersOnTheServer() {
-    App crowded = app().with("namedlock.max-connections=3").start();
+  /** Has a node get a lock that two others always wait for on the server. */
+  private void assertWinsAHotName(App node) {
     List<NamedLocks> rivals = List.of(app().start().locks(), app().start().locks());
     AtomicBoolean over = new AtomicBoolean();
+    AtomicInteger turns = new AtomicInteger();
     Task<Object> contest =
         inThread(
             () ->
@@ -147,19 +153,96 @@ class ContentionTest extends ServerTest {
                     i -> {
                       while (!over.get()) {
                         rivals.get(i).run("hot", () -> sleep(20));
+                        turns.incrementAndGet();
                       }
                     }));
-    for (String name : List.of("stuck1", "stuck2")) {
-      outsider.take(name);
-      inThread(() -> crowded.locks().acquire(name, Duration.ofSeconds(60)));
-    }
-    eventually(() -> assertThat(outsider.waiting()).hasSize(3));
-    try (HeldLock hot = crowded.locks().acquire("hot", Duration.ofSeconds(20))) {
-      assertThat(hot.isHeld()).isTrue();
+    eventually(() -> assertThat(turns).hasValueGreaterThan(20));
+
+    try {
+      for (int i = 0; i < 3; i++) {
+        node.locks()
+            .run(
+                "hot",
+                LockOptions.defaults().withTimeout(Duration.ofSeconds(20)),
+                node.locks()::assertHeld);
+      }
     } finally {
       over.set(true);
     }
     contest.result();
+  }
+
+  @Test
+  void aNameBeyondTheConnectionLimitStillWinsAgainstWaitersOnTheServer() {
+    App crowded = app().with("namedlock.max-connections=3").start();
+    for (String name : List.of("stuck1", "stuck2")) {
+      outsider.take(name);
+      inThread(() -> crowded.locks().acquire(name, Duration.ofSeconds(60)));
+    }
+    eventually(() -> assertThat(outsider.waiting()).hasSize(2));
+
+    assertWinsAHotName(crowded);
+  }
+
+  private List<Holder> holdAllSpareSessions(App node) {
+    List<Holder> holders = new ArrayList<>();
+    List<Task<Holder>> waiters = new ArrayList<>();
+    for (int i = 0; i < 7; i++) {
+      String name = "long" + i;
+      outsider.take(name);
+      waiters.add(inThread(() -> hold(node, name)));
+    }
+    eventually(() -> assertThat(outsider.waiting()).hasSize(7));
+    IntStream.range(0, 7).forEach(i -> outsider.release("long" + i));
+    waiters.forEach(waiter -> holders.add(waiter.result()));
+    return holders;
+  }
+
+  @Test
+  void soDoesOneWhenLongHoldsHaveAllTheSpareSessions() {
+    App node = app().start();
+    List<Holder> holders = holdAllSpareSessions(node);
+
+    assertWinsAHotName(node);
+
+    assertThat(((Locker) node.locks()).engine().client().connections()).isLessThanOrEqualTo(8);
+    assertThat(holders).allMatch(holder -> holder.leave() == null);
+  }
+
+  @Test
+  void aSessionThatHoldsOneLockAndWaitsForAnotherKeepsItsLeaseAndStillReleases() {
+    App node = app().with("namedlock.lease=3", "namedlock.timeout=60").start();
+    List<Holder> holders = holdAllSpareSessions(node);
+    outsider.take("busy");
+    Task<Holder> waiter = inThread(() -> hold(node, "busy"));
+    outsider.awaitWaiter();
+    sleep(3500);
+
+    assertThat(holders).allMatch(holder -> holder.leave() == null);
+    assertThat(IntStream.range(0, 7)).allMatch(i -> outsider.isFree("long" + i));
+    outsider.release("busy");
+    assertThat(waiter.result().leave()).isNull();
+  }
+
+  /** MariaDB slows with each name that a session has, and that must not cost the lease. */
+  @Test
+  void theLargestCallsCostNoOtherLockAndALargerOneIsRefusedAtOnce() {
+    App node = app().with("namedlock.lease=6").start();
+    Holder bystander = hold(node, "bystander");
+    IntFunction<List<String>> names =
+        call -> IntStream.range(0, 10_000).mapToObj(i -> call + ":" + i).toList();
+
+    try (HeldLock first = node.locks().acquire(names.apply(1), LockOptions.defaults());
+        HeldLock second = node.locks().acquire(names.apply(2), LockOptions.defaults())) {
+      assertThat(first.isHeld() && second.isHeld() && !outsider.isFree("2:9999")).isTrue();
+    }
+    assertThatThrownBy(
+            () -> node.locks().acquire(Collections.nCopies(10_001, "a"), LockOptions.defaults()))
+        .isInstanceOf(IllegalArgumentException.class)
+        .hasMessage("One call can take 10000 locks, but this one names 10001");
+
+    assertThat(List.of("1:0", "2:9999")).allMatch(outsider::isFree);
+    assertThat(bystander.leave()).isNull();
   }
 
   @Test

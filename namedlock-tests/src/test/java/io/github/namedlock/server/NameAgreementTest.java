@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.github.namedlock.HeldLock;
 import io.github.namedlock.LockOptions;
 import io.github.namedlock.NamedLocks;
-import io.github.namedlock.internal.server.Names;
+import io.github.namedlock.internal.server.Spelling;
 import io.github.namedlock.support.App;
 import io.github.namedlock.support.ServerTest;
 import java.time.Duration;
@@ -85,7 +85,7 @@ class NameAgreementTest extends ServerTest {
   @Test
   void everyCasedCharacterIsFoldedAsTheServerFoldsIt() {
     NamedLocks locks = app().start().locks();
-    List<String> names = Names.casedCharacters().chars().mapToObj(Character::toString).toList();
+    List<String> names = Spelling.casedCharacters().chars().mapToObj(Character::toString).toList();
     int distinctOnServer = 0;
     for (int from = 0; from < names.size(); from += 200) {
       String takes =

@@ -17,12 +17,14 @@ import io.github.namedlock.support.ServerTest;
 import io.github.namedlock.support.Waits.Task;
 import io.github.namedlock.testkit.Relay;
 import java.io.IOException;
+import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Test;
 import org.springframework.transaction.TransactionStatus;
+import org.springframework.util.StringUtils;
 
 /** The lock as a plain second connection sees it. */
 class SecondConnectionTest extends ServerTest {
@@ -96,6 +98,42 @@ class SecondConnectionTest extends ServerTest {
     assertThatThrownBy(() -> migration.run(() -> null))
         .isInstanceOf(NamedLockBusyException.class)
         .hasMessageContaining("connection " + outsider.id() + " from ");
+  }
+
+  @Test
+  void aRefusalIsCheapAndStillNamesTheHolder() {
+    String application = "spring.application.name=" + "long-name-".repeat(7);
+    App holder = app().with(application).start();
+    hold(holder, "a");
+    Relay relay = relay();
+    NamedLocks locks = app(relay).with(application).start().locks();
+    locks.isFree("a");
+    AtomicInteger looks = new AtomicInteger();
+    relay.onRequest(
+        bytes -> {
+          looks.addAndGet(
+              StringUtils.countOccurrencesOf(
+                  new String(bytes, StandardCharsets.ISO_8859_1), "IS_USED_LOCK('\u001fn"));
+          return bytes;
+        });
+
+    assertThat(locks.isFree("a") || locks.tryAcquire("a").isPresent()).isFalse();
+    assertThat(looks).hasValue(0);
+    for (int i = 0; i < 100; i++) {
+      assertThatThrownBy(() -> locks.acquire("a", Duration.ZERO))
+          .hasMessageMatching(
+              ".* of .*long-name-@.*/" + ProcessHandle.current().pid() + " from .*");
+    }
+    assertThat(looks).as("one for each character, for all the refusals together").hasValue(64);
+  }
+
+  @Test
+  void aNodeWhoseNameHasNothingInCommonWithOursIsSpeltToo() {
+    hold(app().with("spring.application.name=Z_9 é~").start(), "a");
+
+    assertThat(app().start().locks().holder("a").orElseThrow().node())
+        .startsWith("Z_9__~@")
+        .endsWith("/" + ProcessHandle.current().pid());
   }
 
   @Test

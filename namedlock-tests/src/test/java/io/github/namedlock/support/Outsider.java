@@ -3,7 +3,7 @@ package io.github.namedlock.support;
 import static io.github.namedlock.support.Waits.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.github.namedlock.internal.server.Names;
+import io.github.namedlock.internal.server.Spelling;
 import io.github.namedlock.testkit.Server;
 import java.util.List;
 import org.springframework.jdbc.core.JdbcTemplate;
@@ -49,7 +49,7 @@ public final class Outsider implements AutoCloseable {
     return sql.queryForObject(
         "SELECT IS_USED_LOCK(?)",
         Long.class,
-        new Names("", "", "").of(database + ":" + name, false).guard());
+        new Spelling("", "", "").of(database + ":" + name, false).guard());
   }
 
   public boolean isGuardFree(String name) {

@@ -1,198 +1,369 @@
 package io.github.namedlock.internal.core;
 
+import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
-import io.github.namedlock.internal.server.Errand;
-import io.github.namedlock.internal.server.LockName;
+import io.github.namedlock.NamedLockException;
+import io.github.namedlock.NamedLockListener;
+import io.github.namedlock.internal.server.DeadlockProbe;
+import io.github.namedlock.internal.server.Futures;
+import io.github.namedlock.internal.server.Lease;
+import io.github.namedlock.internal.server.LockClient;
+import io.github.namedlock.internal.server.SessionFailure;
+import io.github.namedlock.internal.server.Spelling;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
+import java.util.Locale;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Future;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeoutException;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Gets one call's locks, all or none. It waits for one name at a time, and only while holding names
- * that sort before it, so two acquisitions cannot deadlock. Free names are taken many to a
- * statement: first all at once, and after a busy one in rounds that double in size.
+ * One call's way to its locks, all or none, under one deadline. It waits for one name at a time,
+ * and only while holding names that sort before it, so two acquisitions cannot deadlock. Free names
+ * are taken many to a statement: first all at once, and after a busy one in rounds that double.
  *
- * <p>Guarded by the monitor. Once {@link #done} has completed, the outcome no longer changes.
+ * <p>{@link #advance} does whatever can be done without waiting, and one thread at a time calls it:
+ * the caller's in {@link #await}, or else whichever has news for it in an {@code AsyncAcquisition}.
  */
-final class Acquisition {
+public final class Acquisition {
+
   /** How long a wait lasts before a deadlock is suspected. */
-  static final long SUSPICION_NANOS = SECONDS.toNanos(1);
+  private static final long SUSPICION_NANOS = SECONDS.toNanos(1);
 
-  final CompletableFuture<Void> done = new CompletableFuture<>();
-  final List<LocalHold> holds = new ArrayList<>(1);
+  private final LockRequest request;
+  private final LockScope scope;
+  private final LockTable table;
+  private final LockClient client;
+  private final Events events;
 
-  /** The thread that waits, if one does. */
-  final @Nullable ThreadLocks owner;
+  /** Null for work that belongs to no thread, and so re-enters nothing. */
+  private final @Nullable ThreadLocks owner;
 
-  @Nullable Refusal refusal;
-
-  private final LockTable queues;
-  private final List<Map.Entry<LockName, String>> wanted;
+  private final long startedAt = System.nanoTime();
   private final long deadline;
-  private final List<Waiter> round = new ArrayList<>(1);
-  private int unsettled;
-  private boolean expired;
-  private boolean slow;
-  private boolean finished;
-  private @Nullable Errand probe;
-  private @Nullable Future<?> suspicion;
+  private volatile boolean cancelled;
 
-  /** {@code wanted} has the names in order, each with its label. */
+  private @Nullable CompletableFuture<?> connecting;
+  private @Nullable LockPlan plan;
+  private final List<LocalHold> holds = new ArrayList<>(1);
+  private @Nullable Round round;
+  private @Nullable DeadlockProbe probe;
+  private @Nullable CompletableFuture<?> probeOrWakeUp;
+  private @Nullable Refusal refusal;
+
+  /** The next names, asked for together. {@code last} says that a refusal of one ends the call. */
+  private record Round(List<Waiter> waiters, long startedAt, boolean last) {}
+
   Acquisition(
-      LockTable queues,
-      List<Map.Entry<LockName, String>> wanted,
-      long deadline,
-      @Nullable ThreadLocks owner) {
-    this.queues = queues;
-    this.wanted = wanted;
-    this.deadline = deadline;
+      LockRequest request,
+      LockScope scope,
+      @Nullable ThreadLocks owner,
+      LockTable table,
+      LockClient client,
+      Events events) {
+    this.request = request;
+    this.scope = scope;
     this.owner = owner;
+    this.table = table;
+    this.client = client;
+    this.events = events;
+    deadline = startedAt + Deadlines.nanos(request.timeout());
+    scope.user.thread = owner == null ? null : owner.thread;
   }
 
-  long deadline() {
-    return deadline;
+  /** The scope that it fills. Whatever goes wrong, abandoning that leaves nothing behind. */
+  public LockScope scope() {
+    return scope;
   }
 
-  /** The name that it is waiting for or was refused, with its label. */
-  Map.Entry<LockName, String> obstacle() {
-    return wanted.get(Math.min(holds.size(), wanted.size() - 1));
+  /**
+   * Finds out which of the locks this thread has already. The node's first call connects for it.
+   *
+   * @return null if the server could not be reached, so that {@link #await} fails at once
+   */
+  public @Nullable LockPlan plan() {
+    block(this::connect);
+    return plan;
   }
 
-  void start() {
-    expired = System.nanoTime() - deadline >= 0;
-    startRound(wanted.size());
+  /** Waits for the locks, and says whether it got them. If not, {@link #failure} explains. */
+  public boolean await() {
+    if (plan != null && plan.mayWait() && Thread.currentThread().isInterrupted()) {
+      refusal = Refusal.ABANDONED;
+    }
+    block(this::advance);
+    return conclude();
   }
 
-  private void startRound(int size) {
-    round.clear();
-    for (Map.Entry<LockName, String> name :
-        wanted.subList(holds.size(), Math.min(wanted.size(), holds.size() + size))) {
-      round.add(new Waiter(this, name.getKey(), name.getValue()));
+  private void block(Supplier<@Nullable CompletableFuture<?>> work) {
+    boolean interrupted = false;
+    for (CompletableFuture<?> awaited; (awaited = work.get()) != null; ) {
+      long left = deadline - System.nanoTime();
+      try {
+        awaited.get(
+            left > 0
+                ? Math.min(left, Futures.LONGEST_SLEEP_NANOS)
+                : isPatient() ? 0 : Futures.LONGEST_SLEEP_NANOS,
+            NANOSECONDS);
+      } catch (InterruptedException e) {
+        interrupted = true;
+        cancelled = true;
+      } catch (ExecutionException | TimeoutException e) {
+        // The next look finds out what has happened.
+      }
     }
-    unsettled = round.size();
-    if (round.isEmpty()) {
-      finish();
-      return;
-    }
-    for (Waiter claim : round) {
-      queues.enqueue(claim, round.size() == 1 && !expired);
-    }
-    if (slow && round.size() == 1) {
-      Waiter claim = round.get(0);
-      suspicion =
-          queues.threads.after(SUSPICION_NANOS, () -> queues.monitor.step(() -> showEdge(claim)));
+    if (interrupted) {
+      Thread.currentThread().interrupt();
     }
   }
 
-  void claimSettled() {
-    if (--unsettled > 0) {
-      return;
-    }
-    cancelProbe();
-    Refusal first = null;
-    for (Waiter claim : round) {
-      if (claim.hold == null) {
-        first = first == null ? claim.refusal : first;
-      } else if (first == null) {
-        holds.add(claim.hold);
+  private boolean isPatient() {
+    Waiter waiter = refusal == null && round != null ? lastWaiting(round) : null;
+    return waiter != null && !waiter.isOverdue();
+  }
+
+  /** Ends the wait at the next look. It is too late for that if the locks have been granted. */
+  void cancel() {
+    cancelled = true;
+  }
+
+  /** Returns what it must wait for before it has a plan or a refusal, or else null. */
+  private @Nullable CompletableFuture<?> connect() {
+    while (plan == null && refusal == null) {
+      Spelling spelling = client.spelling();
+      SessionFailure failure = connecting == null ? null : Futures.failure(connecting);
+      if (spelling != null) {
+        scope.locks = request.resolve(spelling);
+        plan =
+            owner != null && owner.holdsAny()
+                ? table.plan(scope.user, scope.locks)
+                : LockPlan.allWanted(scope.locks);
+      } else if (cancelled) {
+        refusal = Refusal.ABANDONED;
+      } else if (failure != null
+          && (isExpired() || failure.kind() == SessionFailure.Kind.REFUSED)) {
+        refusal = Refusal.unavailable(failure);
       } else {
-        queues.giveBack(claim.hold);
+        connecting = connecting == null || failure != null ? client.connect() : connecting;
+        return connecting;
       }
     }
-    if (refusal == null && first != null && (round.size() == 1 || expired)) {
-      refusal = first;
-    }
-    if (refusal != null) {
-      finish();
-    } else if (holds.size() < wanted.size()) {
-      startRound(first == null ? 2 * round.size() : 1);
-    } else {
-      finishUnlessLost();
-    }
+    return null;
   }
 
-  /** A lock taken early can have been lost during the wait for a later one. */
-  private void finishUnlessLost() {
-    for (LocalHold hold : holds) {
-      if (hold.isLost()) {
-        if (expired) {
-          refusal = Refusal.unavailable(hold.grant.channel().failure());
-          break;
-        }
-        holds.forEach(queues::giveBack);
-        holds.clear();
-        startRound(wanted.size());
-        return;
+  /**
+   * Returns what it must wait for before it has all its locks or a refusal, or else null. Whatever
+   * this throws, a later call carries on.
+   */
+  @Nullable CompletableFuture<?> advance() {
+    CompletableFuture<?> awaited = connect();
+    while (awaited == null && refusal == null && holds.size() < wanted().size()) {
+      if (round == null) {
+        round = newRound(0, wanted().size());
+      }
+      Waiter waiter = lastWaiting(round);
+      if (waiter == null) {
+        endRound(round);
+      } else {
+        awaited = waitFor(waiter, round);
       }
     }
-    finish();
+    return awaited == null && refusal != null ? giveUp(refusal) : awaited;
   }
 
-  private void finish() {
-    finished = true;
-    if (refusal == null || holds.isEmpty()) {
-      queues.monitor.after(() -> done.complete(null));
+  private List<LockRequest.Lock> wanted() {
+    return requireNonNull(plan).wanted;
+  }
+
+  private boolean isExpired() {
+    return System.nanoTime() - deadline >= 0;
+  }
+
+  private Round newRound(int from, int size) {
+    boolean atWork = owner != null && owner.holdsAny();
+    List<Waiter> waiters = new ArrayList<>(1);
+    for (LockRequest.Lock lock : wanted().subList(from, Math.min(wanted().size(), from + size))) {
+      waiters.add(new Waiter(scope.user, lock, deadline, atWork));
+    }
+    return new Round(waiters, System.nanoTime(), waiters.size() == 1 || isExpired());
+  }
+
+  private static @Nullable Waiter lastWaiting(Round round) {
+    for (int i = round.waiters().size() - 1; i >= 0; i--) {
+      if (round.waiters().get(i).isWaiting()) {
+        return round.waiters().get(i);
+      }
+    }
+    return null;
+  }
+
+  /** Returns null if there is more to do at once. */
+  private @Nullable CompletableFuture<?> waitFor(Waiter waiter, Round current) {
+    long now = System.nanoTime();
+    boolean patient = current.waiters().size() == 1 && now - deadline < 0;
+    Lease lease = client.lease();
+    if (cancelled) {
+      refusal = Refusal.ABANDONED;
+    } else if (!waiter.queued || (!patient && !waiter.isOverdue())) {
+      table.enqueue(current.waiters(), patient, owner != null);
+    } else if (now - deadline > lease.trusted().plus(Lease.CONNECT_TIMEOUT).toNanos()) {
+      refusal = Refusal.NO_ANSWER;
+    } else if (patient && now - current.startedAt() >= SUSPICION_NANOS) {
+      return probeWhileWaiting(waiter);
     } else {
-      holds.forEach(queues::giveBack);
-      CompletableFuture<?>[] releases =
-          holds.stream().map(hold -> hold.released).toArray(CompletableFuture<?>[]::new);
-      boolean prompt = refusal.reason() != Refusal.Reason.BUSY;
-      queues.monitor.after(
-          () ->
-              (prompt ? CompletableFuture.allOf() : CompletableFuture.allOf(releases))
-                  .thenRun(() -> done.complete(null)));
+      return waiter.wakeUp;
     }
+    return null;
   }
 
-  /** The deadline has passed. What remains is taken only if it is free. */
-  void expire() {
-    expired = true;
-    cancelProbe();
-    round.forEach(queues::expire);
-  }
-
-  /** Ends the wait now, unless it has ended already. */
-  void abandon(Refusal why) {
-    if (!finished && refusal == null) {
-      refusal = why;
-      round.forEach(claim -> queues.refuse(claim, why));
+  private @Nullable CompletableFuture<?> probeWhileWaiting(Waiter waiter) {
+    if (probe != null && probe.result().getNow(false)) {
+      refusal = Refusal.DEADLOCK;
+      return null;
     }
-  }
-
-  /** The first second is up. From now on, each wait for one name keeps its own time. */
-  void suspectDeadlock() {
-    slow = true;
-    if (round.size() == 1) {
-      showEdge(round.get(0));
-    }
-  }
-
-  private void showEdge(Waiter claim) {
-    if (expired || probe != null || !claim.isOpen()) {
-      return;
-    }
-    List<LockName> held = new ArrayList<>(owner == null ? List.of() : owner.holds.keySet());
-    holds.forEach(hold -> held.add(hold.name()));
-    if (!held.isEmpty()) {
+    if (probe == null || probe.result().isDone()) {
+      List<LocalHold> held =
+          owner == null ? holds : Stream.concat(owner.holds().stream(), holds.stream()).toList();
+      if (held.isEmpty()) {
+        return waiter.wakeUp;
+      }
       probe =
-          queues.sessions.probe(
-              held,
-              claim.name,
-              () -> queues.monitor.step(() -> queues.refuse(claim, Refusal.DEADLOCK)));
+          new DeadlockProbe(
+              held.stream().map(LocalHold::name).toList(), waiter.lock.name(), waiter::isWaiting);
+      probeOrWakeUp = CompletableFuture.anyOf(probe.result(), waiter.wakeUp);
+    }
+    client.schedule(probe);
+    return probeOrWakeUp;
+  }
+
+  private void endRound(Round ended) {
+    List<LocalHold> got = new ArrayList<>(ended.waiters().size());
+    List<LocalHold> tooEarly = new ArrayList<>(0);
+    Refusal first = null;
+    for (Waiter waiter : ended.waiters()) {
+      LocalHold hold = waiter.hold;
+      if (hold == null) {
+        first =
+            first != null ? first : Objects.requireNonNullElse(waiter.refusal, Refusal.ABANDONED);
+      } else {
+        (first == null ? got : tooEarly).add(hold);
+      }
+    }
+    probe = null;
+    int next = holds.size() + got.size();
+    // A lock taken early can have been lost during the wait for a later one.
+    LocalHold lost =
+        next < wanted().size()
+            ? null
+            : LocalHold.firstLost(
+                holds.isEmpty() ? got : Stream.concat(holds.stream(), got.stream()).toList());
+    if (first != null && (ended.last() || first.equals(Refusal.SHUT_DOWN))) {
+      refusal = first;
+    } else if (lost != null && isExpired()) {
+      refusal = Refusal.unavailable(lost.serverLock().session().failure());
+    } else if (lost != null) {
+      table.giveBack(scope.user, Stream.concat(holds.stream(), got.stream()).toList());
+      holds.clear();
+      round = null;
+    } else {
+      if (!tooEarly.isEmpty()) {
+        table.giveBack(scope.user, tooEarly);
+      }
+      Round following =
+          next == wanted().size()
+              ? null
+              : newRound(next, first == null ? 2 * ended.waiters().size() : 1);
+      holds.addAll(got);
+      round = following;
     }
   }
 
-  private void cancelProbe() {
-    if (suspicion != null) {
-      suspicion.cancel(false);
+  /** A caller that is told "busy" can rely on its other names being free again. */
+  private @Nullable CompletableFuture<?> giveUp(Refusal why) {
+    scope.close(false);
+    if (why.reason() != Refusal.Reason.BUSY || wanted().size() == 1) {
+      return null;
     }
-    if (probe != null) {
-      probe.cancel();
-      probe = null;
+    Stream<LocalHold> latest =
+        requireNonNull(round).waiters().stream()
+            .map(waiter -> waiter.hold)
+            .filter(Objects::nonNull);
+    return LocalHold.pendingRelease(Stream.concat(holds.stream(), latest).toList());
+  }
+
+  /** Starts the scope if the locks were got, and tells the listeners either way. */
+  boolean conclude() {
+    Duration waited = waited();
+    if (refusal != null) {
+      LockRequest.Lock lock = obstacle();
+      refusal.report(
+          events,
+          obstacleName(),
+          lock == null ? request.names().get(0).label() : lock.label(),
+          waited);
+      return false;
     }
+    List<LocalHold> reentered = requireNonNull(plan).reentered;
+    scope.start(
+        reentered.isEmpty() ? holds : Stream.concat(reentered.stream(), holds.stream()).toList());
+    if (owner != null) {
+      scope.attach(owner);
+    }
+    for (LocalHold hold : holds) {
+      hold.announced = true;
+      events.fire(
+          new NamedLockListener.LockEvent(hold.name().onServer(), hold.label, waited, ""),
+          NamedLockListener::acquired);
+    }
+    return true;
+  }
+
+  /** The lock that it did not get, unless no server has said how to spell that. */
+  private LockRequest.@Nullable Lock obstacle() {
+    if (round == null) {
+      return plan == null ? null : wanted().get(0);
+    }
+    return round.waiters().stream()
+        .filter(waiter -> waiter.hold == null)
+        .findFirst()
+        .orElse(round.waiters().get(0))
+        .lock;
+  }
+
+  private String obstacleName() {
+    LockRequest.Lock lock = obstacle();
+    return lock == null ? request.names().get(0).text() : lock.name().onServer();
+  }
+
+  private Duration waited() {
+    return Duration.ofNanos(System.nanoTime() - startedAt);
+  }
+
+  /**
+   * After a refusal, why: {@code busy}, {@code deadlock}, {@code unavailable} or {@code abandoned}.
+   */
+  public String outcome() {
+    return Objects.requireNonNullElse(refusal, Refusal.ABANDONED)
+        .reason()
+        .name()
+        .toLowerCase(Locale.ROOT);
+  }
+
+  public boolean wasBusy() {
+    return requireNonNull(refusal).reason() == Refusal.Reason.BUSY;
+  }
+
+  /** After a refusal, the exception for it. Naming a holder for the first time blocks. */
+  public NamedLockException failure() {
+    Refusal why = requireNonNull(refusal);
+    return why.toException(
+        obstacleName(), waited(), why.holder() == 0 ? null : client.describe(why.holder()));
   }
 }

@@ -1,69 +1,55 @@
 package io.github.namedlock.internal.core;
 
-import static java.util.concurrent.TimeUnit.SECONDS;
-
 import io.github.namedlock.NamedLockListener;
 import io.github.namedlock.internal.server.BackgroundLog;
 import io.github.namedlock.internal.server.LibraryThreads;
+import io.github.namedlock.internal.server.SerialExecutor;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.LinkedBlockingQueue;
-import java.util.concurrent.ThreadFactory;
-import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BiConsumer;
-import org.jspecify.annotations.Nullable;
 
-/** Tells listeners what happens. Never called under the monitor. */
+/** Tells listeners what happens. Never called under the monitor, and never waits for a listener. */
 public final class Events implements AutoCloseable {
+
   private static final BackgroundLog log = new BackgroundLog(Events.class);
-  private static final int BACKLOG = 10_000;
 
-  private record Subscriber(NamedLockListener listener, @Nullable ExecutorService thread) {}
+  private record Subscriber(
+      NamedLockListener listener, SerialExecutor thread, AtomicBoolean behind) {}
 
+  private final List<NamedLockListener> inline = new CopyOnWriteArrayList<>();
   private final List<Subscriber> subscribers = new CopyOnWriteArrayList<>();
-  private final ThreadFactory threads;
+  private final LibraryThreads threads;
 
-  public Events(ThreadFactory threads) {
+  Events(LibraryThreads threads) {
     this.threads = threads;
+    threads.onTick(now -> subscribers.forEach(subscriber -> subscriber.thread().resume()));
   }
 
-  /** Adds one of the library's own listeners, which is called on the spot. */
+  /** Adds one of the library's own listeners, which is called on the spot and must not block. */
   public void addInline(NamedLockListener listener) {
-    subscribers.add(new Subscriber(listener, null));
+    inline.add(listener);
   }
 
   /** Adds a user's listener, which is called on a thread of its own. */
   public void add(NamedLockListener listener) {
-    AtomicBoolean reported = new AtomicBoolean();
-    ThreadPoolExecutor thread =
-        new ThreadPoolExecutor(
-            1,
-            1,
-            0,
-            SECONDS,
-            new LinkedBlockingQueue<>(BACKLOG),
-            threads,
-            (event, full) -> {
-              if (!full.isShutdown() && reported.compareAndSet(false, true)) {
-                log.warn(
-                    "Listener "
-                        + listener.getClass().getName()
-                        + " is "
-                        + BACKLOG
-                        + " events behind and is missing some");
-              }
-            });
-    subscribers.add(new Subscriber(listener, thread));
+    subscribers.add(
+        new Subscriber(listener, new SerialExecutor(threads::newThread), new AtomicBoolean()));
   }
 
   public <E> void fire(E event, BiConsumer<NamedLockListener, E> method) {
+    for (NamedLockListener listener : inline) {
+      call(listener, method, event);
+    }
     for (Subscriber subscriber : subscribers) {
-      if (subscriber.thread() == null) {
-        call(subscriber.listener(), method, event);
-      } else {
-        subscriber.thread().execute(() -> call(subscriber.listener(), method, event));
+      if (!subscriber.thread().offer(() -> call(subscriber.listener(), method, event))
+          && !subscriber.behind().getAndSet(true)) {
+        log.warn(
+            "Listener "
+                + subscriber.listener().getClass().getName()
+                + " is "
+                + SerialExecutor.BACKLOG
+                + " events behind and is missing some");
       }
     }
   }
@@ -79,10 +65,6 @@ public final class Events implements AutoCloseable {
 
   @Override
   public void close() {
-    for (Subscriber subscriber : subscribers) {
-      if (subscriber.thread() != null) {
-        LibraryThreads.finish(subscriber.thread());
-      }
-    }
+    subscribers.forEach(subscriber -> subscriber.thread().close());
   }
 }

@@ -7,62 +7,102 @@ import io.github.namedlock.internal.server.ServerLock;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One holder's turn with one lock. It lasts while any section or transaction uses it, and then for
- * {@code holdAtLeast}. Guarded by the monitor, apart from the volatile fields.
+ * One holder's turn with one server lock. It lasts while any call or transaction uses it, and then
+ * for {@code holdAtLeast}. The monitor guards the users.
  */
 public final class LocalHold {
-  final ServerLock grant;
+
   final String label;
   final long takenAt = System.nanoTime();
+  final List<LockUser> users = new ArrayList<>(1);
 
-  /** Its users: open sections, and transactions that it must outlive. */
-  final List<LockScope> sections = new ArrayList<>(1);
-
-  /** Says whether the session had the lock until it was released or passed on. */
-  final CompletableFuture<Boolean> released = new CompletableFuture<>();
-
-  /** The thread that may re-enter it. */
-  @Nullable ThreadLocks owner;
-
-  long keepUntil = takenAt;
+  /** Set by the holder's thread before its work starts. */
+  volatile long keepUntil = takenAt;
 
   /** Whether a caller got it. One that was given back during an acquisition is not reported. */
-  boolean announced;
+  volatile boolean announced;
 
-  private volatile @Nullable String loss;
+  /** Set when it ends, unless the lock is passed on inside this node. */
+  volatile @Nullable CompletableFuture<Void> released;
+
+  boolean lossReported;
+  private final ServerLock serverLock;
+  private volatile @Nullable String revoked;
   private volatile boolean guardOpen;
 
-  LocalHold(ServerLock grant, String label) {
-    this.grant = grant;
+  LocalHold(ServerLock serverLock, String label, LockUser user) {
+    this.serverLock = serverLock;
     this.label = label;
+    users.add(user);
   }
 
   public ServerLock serverLock() {
-    return grant;
+    return serverLock;
   }
 
   public LockName name() {
-    return grant.name();
+    return serverLock.name();
   }
 
   public boolean isLost() {
-    return loss != null || !grant.channel().isValid();
+    return revoked != null || !serverLock.session().isValid();
   }
 
-  /** Tells its users and the listeners, once, that its session has ended. Called inside a step. */
-  void noteLoss(Monitor monitor, Events events) {
-    if (loss == null) {
-      loss = grant.channel().failure().reason();
-      sections.forEach(LockScope::lockLost);
-      if (announced) {
-        monitor.after(() -> events.fire(event(), NamedLockListener::lost));
+  /** It needs no memory, so that a holder can be told even while the heap is full. */
+  static @Nullable LocalHold firstLost(List<LocalHold> holds) {
+    for (int i = 0; i < holds.size(); i++) {
+      if (holds.get(i).isLost()) {
+        return holds.get(i);
       }
     }
+    return null;
+  }
+
+  /** Makes it lost although its session is well. */
+  void revoke(String reason) {
+    revoked = reason;
+  }
+
+  /** Why it was lost. Call only once it is. */
+  public String lossReason() {
+    String reason = revoked;
+    return reason != null ? reason : serverLock.session().failure().reason();
+  }
+
+  /** The last release of these holds that is still on its way, if any is. */
+  static @Nullable CompletableFuture<?> pendingRelease(List<LocalHold> holds) {
+    for (int i = holds.size() - 1; i >= 0; i--) {
+      CompletableFuture<Void> release = holds.get(i).released;
+      if (release != null && !release.isDone()) {
+        return release;
+      }
+    }
+    return null;
+  }
+
+  boolean releaseFailed() {
+    CompletableFuture<Void> release = released;
+    return release != null && release.isCompletedExceptionally();
+  }
+
+  /** The thread that may re-enter it. */
+  @Nullable Thread thread() {
+    for (LockUser user : users) {
+      Thread thread = user.thread;
+      if (thread != null && !user.ended) {
+        return thread;
+      }
+    }
+    return null;
+  }
+
+  boolean isInUse() {
+    users.removeIf(user -> user.ended);
+    return !users.isEmpty();
   }
 
   /** While a commit guard may still be held, the lock is not passed on without the server. */
@@ -77,8 +117,7 @@ public final class LocalHold {
   /** Says that this lock, which must be lost, was lost. */
   public NamedLockLostException lostException(String consequence) {
     return new NamedLockLostException(
-        "Lock " + name() + " was lost: " + grant.channel().failure().reason() + ". " + consequence,
-        name().onServer());
+        "Lock " + name() + " was lost: " + lossReason() + ". " + consequence, name().onServer());
   }
 
   public NamedLockListener.LockEvent event() {
@@ -86,6 +125,6 @@ public final class LocalHold {
         name().onServer(),
         label,
         Duration.ofNanos(System.nanoTime() - takenAt),
-        Objects.toString(loss, ""));
+        isLost() ? lossReason() : "");
   }
 }

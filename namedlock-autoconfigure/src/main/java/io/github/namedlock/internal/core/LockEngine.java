@@ -1,22 +1,22 @@
 package io.github.namedlock.internal.core;
 
-import static java.util.concurrent.TimeUnit.MILLISECONDS;
-
 import io.github.namedlock.LockOptions;
+import io.github.namedlock.internal.server.BackgroundLog;
+import io.github.namedlock.internal.server.DeadlockProbe;
+import io.github.namedlock.internal.server.Futures;
 import io.github.namedlock.internal.server.LibraryThreads;
 import io.github.namedlock.internal.server.LockClient;
-import io.github.namedlock.internal.server.SessionFailure;
+import io.github.namedlock.internal.server.ServerSettings;
+import java.lang.invoke.MethodHandles;
 import java.time.Duration;
-import java.util.ArrayList;
-import java.util.Comparator;
+import java.util.Collections;
 import java.util.List;
-import java.util.Objects;
-import java.util.concurrent.locks.LockSupport;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
-/** The locks of one node. */
+/** The locks of one node: where a call starts, what the timer watches, and the shutdown. */
 public final class LockEngine implements AutoCloseable {
-  private static final Refusal SHUT_DOWN = Refusal.unavailable(SessionFailure.shutDown());
 
   /**
    * A name that is held or awaited on this node.
@@ -27,42 +27,93 @@ public final class LockEngine implements AutoCloseable {
   public record LockState(
       String name, @Nullable String thread, @Nullable Duration age, int waiters, boolean lost) {}
 
-  private final LibraryThreads threads;
-  private final LockTable queues;
-  private final ThreadLocal<ThreadLocks> owners = new ThreadLocal<>();
-  private boolean closing;
+  private static final LockScope[] NO_SCOPES = {};
 
-  public LockEngine(
-      LockClient.Settings settings, int maxWaiters, LibraryThreads threads, Events events) {
+  private final LibraryThreads threads;
+  private final Events events;
+  private final LockClient client;
+  private final LockTable table;
+  private final LockScope.Node scopes;
+  private final Set<AsyncAcquisition> pending = ConcurrentHashMap.newKeySet();
+  private final ThreadLocal<ThreadLocks> owners = new ThreadLocal<>();
+
+  /** The open scopes as the timer last had the memory to list them. */
+  private LockScope[] watched = NO_SCOPES;
+
+  public LockEngine(ServerSettings settings, int maxWaiters, LibraryThreads threads) {
+    initialiseInAdvance(Refusal.class, HandleWatch.class, DeadlockProbe.class, Futures.class);
     this.threads = threads;
-    queues = new LockTable(settings, maxWaiters, threads, events);
+    // Added before the client's tasks and so run after them, when a lost session is known.
+    threads.onTick(this::tickScopes);
+    threads.onTick(this::tickQueues);
+    threads.onTick(this::interruptHolders);
+    events = new Events(threads);
+    client = new LockClient(settings, threads);
+    table = new LockTable(client, events, maxWaiters);
+    scopes = new LockScope.Node(table, threads, ConcurrentHashMap.newKeySet());
   }
 
-  public LockClient sessions() {
-    return queues.sessions;
+  /**
+   * A class whose initialiser meets a full heap or stack is broken for good. These are first needed
+   * late, and perhaps just then.
+   */
+  private static void initialiseInAdvance(Class<?>... types) {
+    try {
+      for (Class<?> type : types) {
+        for (Class<?> member : type.getNestMembers()) {
+          MethodHandles.lookup().ensureInitialized(member);
+        }
+      }
+    } catch (IllegalAccessException e) {
+      throw new IllegalStateException(e);
+    }
+  }
+
+  public LockClient client() {
+    return client;
   }
 
   public Events events() {
-    return queues.events;
+    return events;
   }
 
   public LibraryThreads threads() {
     return threads;
   }
 
-  /** Starts the clock on a request, which must name a lock. */
-  public Attempt attempt(LockRequest request) {
-    return new Attempt(this, queues, request);
+  /** Starts the clock on a request of the current thread's, which must name a lock. */
+  public Acquisition acquisition(LockRequest request) {
+    return acquisition(request, owner());
   }
 
-  /** A section with no locks, for a call whose collection of names is empty. */
+  /** The same for work that belongs to no thread. {@link #start} sets it going. */
+  public Acquisition detachedAcquisition(LockRequest request) {
+    return acquisition(request, null);
+  }
+
+  private Acquisition acquisition(LockRequest request, @Nullable ThreadLocks owner) {
+    return new Acquisition(
+        request, new LockScope(scopes, request.options(), false), owner, table, client, events);
+  }
+
+  public AsyncAcquisition start(Acquisition detached) {
+    AsyncAcquisition async = new AsyncAcquisition(detached);
+    async.resume();
+    pending.add(async);
+    return async;
+  }
+
+  /** A scope with no locks, for a call whose collection of names is empty. */
   public LockScope nothing(LockOptions options) {
-    synchronized (queues.monitor) {
-      return new LockScope(queues, List.of(), options, false);
+    LockScope scope = new LockScope(scopes, options, false);
+    if (!options.interruptAfter().isZero()) {
+      threads.startTimer();
+      scope.start(List.of());
     }
+    return scope;
   }
 
-  ThreadLocks owner() {
+  private ThreadLocks owner() {
     ThreadLocks owner = owners.get();
     if (owner == null) {
       owner = new ThreadLocks();
@@ -71,134 +122,113 @@ public final class LockEngine implements AutoCloseable {
     return owner;
   }
 
-  /** Called inside a step. */
-  void admit(Acquisition acquisition) {
-    acquisition.start();
-    if (closing) {
-      turnAway(acquisition);
-    }
-  }
-
-  /** Work that is running under a lock may still take the others it needs. */
-  private static void turnAway(Acquisition acquisition) {
-    if (acquisition.owner == null || acquisition.owner.holds.isEmpty()) {
-      acquisition.abandon(SHUT_DOWN);
-    }
-  }
-
-  /** Makes the current thread the owner of a section that has none. */
-  public void attach(LockScope section) {
-    ThreadLocks owner = owner();
-    synchronized (queues.monitor) {
-      if (!section.isClosed()) {
-        section.attach(owner);
-      }
-    }
+  /** Makes the current thread the owner of a scope that has none. */
+  public void attach(LockScope scope) {
+    scope.attach(owner());
   }
 
   /** The current thread's locks, in the order of their names. */
   public List<LocalHold> held() {
     ThreadLocks owner = owners.get();
-    if (owner == null) {
-      return List.of();
-    }
-    List<LocalHold> holds;
-    synchronized (queues.monitor) {
-      holds = new ArrayList<>(owner.holds.values());
-    }
-    holds.sort(Comparator.comparing(LocalHold::name));
-    return holds;
+    return owner == null ? List.of() : owner.holds();
   }
 
   /** Whether the current thread has a lock. */
   public boolean holdsAny() {
     ThreadLocks owner = owners.get();
-    if (owner == null) {
-      return false;
+    return owner != null && owner.holdsAny();
+  }
+
+  private void interruptHolders(long now) {
+    try {
+      watched = scopes.open().toArray(NO_SCOPES);
+    } finally {
+      for (LockScope scope : watched) {
+        scope.interruptIfDue(now);
+      }
     }
-    synchronized (queues.monitor) {
-      return !owner.holds.isEmpty();
+  }
+
+  private void tickQueues(long now) {
+    table.tick();
+    pending.forEach(AsyncAcquisition::resume);
+    pending.removeIf(async -> async.acquired().isDone());
+  }
+
+  private void tickScopes(long now) {
+    for (LockScope scope : watched) {
+      scope.tick(now);
     }
   }
 
   public List<LockState> snapshot() {
-    long now = System.nanoTime();
-    List<LockState> states = new ArrayList<>();
-    synchronized (queues.monitor) {
-      for (Entry entry : queues.entries()) {
-        LocalHold hold = entry.holder;
-        if (hold != null || !entry.waiters.isEmpty()) {
-          states.add(
-              new LockState(
-                  entry.name.onServer(),
-                  hold == null || hold.owner == null ? null : hold.owner.thread.getName(),
-                  hold == null ? null : Duration.ofNanos(now - hold.takenAt),
-                  entry.waiters.size(),
-                  hold != null && hold.isLost()));
-        }
-      }
+    return table.read(LockEngine::state);
+  }
+
+  private static @Nullable LockState state(LockQueue queue) {
+    LocalHold hold = queue.holder();
+    int waiters = (int) queue.waiters().count();
+    if (hold == null) {
+      return waiters == 0 ? null : new LockState(queue.name.onServer(), null, null, waiters, false);
     }
-    return states;
+    Thread thread = hold.thread();
+    return new LockState(
+        queue.name.onServer(),
+        thread == null ? null : thread.getName(),
+        Duration.ofNanos(System.nanoTime() - hold.takenAt),
+        waiters,
+        hold.isLost());
   }
 
   /** Waits until the work that is running under a lock now has ended, or the time is up. */
   public void awaitRunningWork(Duration timeout) {
     long deadline = System.nanoTime() + Deadlines.nanos(timeout);
-    List<LocalHold> holds;
-    synchronized (queues.monitor) {
-      holds =
-          new ArrayList<>(
-              queues.entries().stream()
-                  .map(entry -> entry.holder)
-                  .filter(Objects::nonNull)
-                  .toList());
-    }
-    while (!Thread.currentThread().isInterrupted() && deadline - System.nanoTime() > 0) {
-      synchronized (queues.monitor) {
-        holds.removeIf(hold -> !isAtWork(hold));
-      }
-      if (holds.isEmpty()) {
-        return;
-      }
-      LockSupport.parkNanos(MILLISECONDS.toNanos(10));
+    List<LocalHold> holds = table.read(LockQueue::holder);
+    while (!Thread.currentThread().isInterrupted()
+        && deadline - System.nanoTime() > 0
+        && (!Collections.disjoint(Set.copyOf(table.read(LockEngine::holdAtWork)), holds)
+            || LocalHold.pendingRelease(holds) != null)) {
+      Futures.sleep(10);
     }
   }
 
   /** A lock that lingers, or that the closing thread or a dead one has, will not end by itself. */
-  private static boolean isAtWork(LocalHold hold) {
-    if (hold.sections.isEmpty()) {
-      return !hold.released.isDone() && hold.keepUntil - System.nanoTime() < 0;
+  private static @Nullable LocalHold holdAtWork(LockQueue queue) {
+    LocalHold hold = queue.holder();
+    if (hold == null || !hold.isInUse()) {
+      return hold != null && hold.keepUntil - System.nanoTime() < 0 ? hold : null;
     }
-    return hold.owner == null
-        || (hold.owner.thread.isAlive() && hold.owner.thread != Thread.currentThread());
+    Thread thread = hold.thread();
+    return thread == null || (thread.isAlive() && thread != Thread.currentThread()) ? hold : null;
   }
 
   /** Fails the waiters that hold no lock, now and from now on. */
   public void turnAwayWaiters() {
-    queues.monitor.step(
-        () -> {
-          closing = true;
-          waiting().forEach(LockEngine::turnAway);
-        });
+    table.admit(LockTable.Admission.RUNNING_WORK);
   }
 
-  private List<Acquisition> waiting() {
-    return queues.entries().stream()
-        .flatMap(entry -> entry.waiters.stream())
-        .map(claim -> claim.acquisition)
-        .toList();
+  /**
+   * Fails all waiters, takes the locks from their holders and closes every session. The next call
+   * connects again.
+   *
+   * @return whether a session had been asked for
+   */
+  public boolean disconnect() {
+    table.admit(LockTable.Admission.NONE);
+    try {
+      return client.disconnect();
+    } finally {
+      table.admit(LockTable.Admission.ALL);
+    }
   }
 
-  /** Fails all waiters, takes the locks from their holders, and ends every session and thread. */
+  /** The same for good, with the end of every thread. */
   @Override
   public void close() {
-    queues.monitor.step(
-        () -> {
-          closing = true;
-          waiting().forEach(acquisition -> acquisition.abandon(SHUT_DOWN));
-        });
-    queues.sessions.close();
+    table.admit(LockTable.Admission.NONE);
+    client.close();
     threads.close();
-    queues.events.close();
+    events.close();
+    BackgroundLog.awaitWritten();
   }
 }

@@ -4,41 +4,38 @@ import io.github.namedlock.NamedLockDeadlockException;
 import io.github.namedlock.internal.server.LockName;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 
 /** A call's names, split into those that its thread re-enters and those that it must get. */
 public final class LockPlan {
-  final List<LocalHold> reentered = new ArrayList<>(0);
-  final List<Map.Entry<LockName, String>> wanted = new ArrayList<>(1);
 
+  final List<LocalHold> reentered = new ArrayList<>(0);
+  final List<LockRequest.Lock> wanted = new ArrayList<>(1);
   private final LockName first;
   private boolean reentryOnly = true;
   private long lockedAt;
 
-  /** Called under the monitor. */
-  LockPlan(List<Map.Entry<LockName, String>> names, ThreadLocks owner) {
-    first = names.get(0).getKey();
-    for (Map.Entry<LockName, String> name : names) {
-      LocalHold hold = owner.holds.get(name.getKey());
-      if (hold == null) {
-        wanted.add(name);
-      } else {
-        reenter(hold);
-      }
-    }
-    if (!wanted.isEmpty()) {
-      addNewLock(System.nanoTime());
-    }
+  LockPlan(LockName first) {
+    this.first = first;
   }
 
-  private void reenter(LocalHold hold) {
+  static LockPlan allWanted(List<LockRequest.Lock> locks) {
+    LockPlan plan = new LockPlan(locks.get(0).name());
+    locks.forEach(plan::want);
+    return plan;
+  }
+
+  void want(LockRequest.Lock lock) {
+    wanted.add(lock);
+    addNewLock(System.nanoTime());
+  }
+
+  /** Called under the monitor. */
+  void reenter(LocalHold hold) {
     if (hold.isLost()) {
       throw hold.lostException("It cannot be re-entered: let the outer call end first.");
     }
-    boolean keptForTransactionOnly =
-        hold.sections.stream().allMatch(section -> section.passive || !section.isAttached());
-    if (keptForTransactionOnly) {
-      if (!hold.sections.stream().allMatch(LockScope::isAttached)) {
+    if (hold.users.stream().allMatch(user -> user.forTransaction || user.thread == null)) {
+      if (hold.users.stream().anyMatch(user -> user.thread == null)) {
         throw new NamedLockDeadlockException(
             "Deadlock on lock "
                 + hold.name()

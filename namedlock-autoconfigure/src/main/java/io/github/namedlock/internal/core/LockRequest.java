@@ -3,6 +3,7 @@ package io.github.namedlock.internal.core;
 import io.github.namedlock.LockOptions;
 import io.github.namedlock.internal.server.LockName;
 import io.github.namedlock.internal.server.Names;
+import io.github.namedlock.internal.server.Spelling;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -14,8 +15,8 @@ import java.util.TreeMap;
  * @param names the names before prefixing, in any order and with any repeats
  */
 public record LockRequest(List<Name> names, LockOptions options, Duration timeout) {
-  /** The most locks that one call can take. */
-  public static final int MAX_NAMES = 100_000;
+  /** The most locks that one call can take. MariaDB slows with each name that a session has. */
+  public static final int MAX_NAMES = 10_000;
 
   /** A name, and what to count it under in metrics. */
   public record Name(String text, String label) {
@@ -23,6 +24,9 @@ public record LockRequest(List<Name> names, LockOptions options, Duration timeou
       Names.check(text);
     }
   }
+
+  /** A name as the server spells it. */
+  record Lock(LockName name, String label) {}
 
   public LockRequest {
     checkCount(names.size());
@@ -35,16 +39,20 @@ public record LockRequest(List<Name> names, LockOptions options, Duration timeou
     }
   }
 
-  /** The distinct locks in their global order, each with its label. */
-  List<Map.Entry<LockName, String>> resolve(Names spelling) {
+  /** The distinct locks in their global order. */
+  List<Lock> resolve(Spelling spelling) {
     if (names.size() == 1) {
-      return List.of(
-          Map.entry(spelling.of(names.get(0).text(), options.prefixed()), names.get(0).label()));
+      return List.of(lock(names.get(0), spelling));
     }
-    Map<LockName, String> locks = new TreeMap<>();
+    Map<LockName, Lock> locks = new TreeMap<>();
     for (Name name : names) {
-      locks.putIfAbsent(spelling.of(name.text(), options.prefixed()), name.label());
+      Lock lock = lock(name, spelling);
+      locks.putIfAbsent(lock.name(), lock);
     }
-    return List.copyOf(locks.entrySet());
+    return List.copyOf(locks.values());
+  }
+
+  private Lock lock(Name name, Spelling spelling) {
+    return new Lock(spelling.of(name.text(), options.prefixed()), name.label());
   }
 }

@@ -35,11 +35,31 @@ record Refusal(Reason reason, long holder, String detail, @Nullable Throwable ca
           null);
   static final Refusal ABANDONED = new Refusal(Reason.ABANDONED, 0, "", null);
 
-  static Refusal busy(long holder) {
+  static final Refusal SHUT_DOWN = unavailable(SessionFailure.SHUT_DOWN);
+  static final Refusal NO_ANSWER =
+      new Refusal(Reason.UNAVAILABLE, 0, "the server does not answer", null);
+  static final Refusal COMMITTING = busy("its last holder is still committing");
+
+  static Refusal heldBy(long holder) {
     return new Refusal(Reason.BUSY, holder, "another session has it", null);
   }
 
-  static Refusal busy(String detail) {
+  /** Called under the monitor. */
+  static Refusal heldHere(LocalHold hold) {
+    Thread thread = hold.thread();
+    String who =
+        thread == null ? "this node" : "thread " + Names.quote(thread.getName()) + " of this node";
+    return busy("it is held by " + who + " on connection " + hold.serverLock().session().id());
+  }
+
+  static Refusal tooManyWaiters(int limit) {
+    return busy(
+        limit
+            + " callers on this node are waiting for it already, the limit of"
+            + " namedlock.max-waiters");
+  }
+
+  private static Refusal busy(String detail) {
     return new Refusal(Reason.BUSY, 0, detail, null);
   }
 

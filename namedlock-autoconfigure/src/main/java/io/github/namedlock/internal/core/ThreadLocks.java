@@ -1,43 +1,83 @@
 package io.github.namedlock.internal.core;
 
 import io.github.namedlock.internal.server.LockName;
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
-import java.util.concurrent.atomic.AtomicInteger;
+import java.util.TreeMap;
 
 /**
- * What one thread holds. The engine's monitor guards the map. This object's own orders an interrupt
- * and its withdrawal, because {@link Thread#interrupt()} can block on the thread's file I/O.
+ * What one thread holds, and the interrupts that it is sent. Its own monitor guards both, and not
+ * the table's, because {@link Thread#interrupt()} can block on the thread's file I/O.
  */
 final class ThreadLocks {
-  final Thread thread = Thread.currentThread();
-  final Map<LockName, LocalHold> holds = new HashMap<>(4);
 
-  private final AtomicInteger interruptRequests = new AtomicInteger();
+  private static final class Attached {
+    final List<LocalHold> holds;
+    boolean interrupted;
+
+    Attached(List<LocalHold> holds) {
+      this.holds = holds;
+    }
+  }
+
+  final Thread thread = Thread.currentThread();
+  private final Map<LockUser, Attached> users = new HashMap<>(4);
   private boolean interruptIsOurs;
 
-  /** Returns what delivers the interrupt, unless it has been withdrawn by then. That may block. */
-  Runnable requestInterrupt() {
-    interruptRequests.incrementAndGet();
-    return this::deliverInterrupt;
+  synchronized void attach(LockUser user, List<LocalHold> holds) {
+    users.put(user, new Attached(holds));
+    user.thread = thread;
   }
 
-  private synchronized void deliverInterrupt() {
-    if (interruptRequests.get() > 0 && !thread.isInterrupted()) {
-      interruptIsOurs = true;
-      thread.interrupt();
+  /** Also clears the interrupt flag, unless someone else set it or an enclosing call wants it. */
+  synchronized void detach(LockUser user) {
+    user.thread = null;
+    users.remove(user);
+    if (interruptIsOurs && users.values().stream().noneMatch(other -> other.interrupted)) {
+      if (thread == Thread.currentThread()) {
+        Thread.interrupted();
+      }
+      interruptIsOurs = false;
     }
   }
 
-  /** Clears the flag, unless someone else set it or an enclosing call still wants it. */
-  void withdrawInterrupt() {
-    if (interruptRequests.decrementAndGet() == 0) {
-      synchronized (this) {
-        if (interruptIsOurs && thread == Thread.currentThread()) {
-          Thread.interrupted();
-        }
-        interruptIsOurs = false;
+  /** Drops a user that has ended, and leaves the interrupt flag to its own {@link #detach}. */
+  synchronized void forget(LockUser user) {
+    users.remove(user);
+  }
+
+  /** Interrupts the thread, once for each user that is still attached. It needs no memory. */
+  synchronized void interrupt(LockUser user) {
+    Attached attached = users.get(user);
+    if (attached != null && !attached.interrupted && !user.ended) {
+      attached.interrupted = true;
+      if (!thread.isInterrupted()) {
+        interruptIsOurs = true;
+        thread.interrupt();
       }
     }
+  }
+
+  synchronized boolean holdsAny() {
+    for (Map.Entry<LockUser, Attached> user : users.entrySet()) {
+      if (!user.getKey().ended && !user.getValue().holds.isEmpty()) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /** In the order of their names. */
+  synchronized List<LocalHold> holds() {
+    Map<LockName, LocalHold> holds = new TreeMap<>();
+    users.forEach(
+        (user, attached) -> {
+          if (!user.ended) {
+            attached.holds.forEach(hold -> holds.put(hold.name(), hold));
+          }
+        });
+    return new ArrayList<>(holds.values());
   }
 }

@@ -1,27 +1,52 @@
 package io.github.namedlock.internal.core;
 
-import io.github.namedlock.internal.server.LockName;
+import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
-/** One acquisition's place in one name's queue. Guarded by the monitor. */
+/** One caller's place in one name's queue. It changes under the monitor, and is read without. */
 final class Waiter {
-  final Acquisition acquisition;
-  final LockName name;
-  final String label;
 
-  /** Once overdue, the first ask whose "busy" is not older than this claim's deadline. */
-  long freshAsk;
+  final LockUser user;
+  final LockRequest.Lock lock;
+  final long deadline;
 
-  @Nullable LocalHold hold;
-  @Nullable Refusal refusal;
+  /** Whether its thread is in the middle of work under another lock. */
+  final boolean atWork;
 
-  Waiter(Acquisition acquisition, LockName name, String label) {
-    this.acquisition = acquisition;
-    this.name = name;
-    this.label = label;
+  /** Completes soon after it has a hold or a refusal. */
+  final CompletableFuture<Void> wakeUp = new CompletableFuture<>();
+
+  volatile boolean queued;
+
+  /** 0 until its time is up. Then the number of the first take that is sent after that moment. */
+  volatile long freshTake;
+
+  volatile @Nullable LocalHold hold;
+  volatile @Nullable Refusal refusal;
+
+  Waiter(LockUser user, LockRequest.Lock lock, long deadline, boolean atWork) {
+    this.user = user;
+    this.lock = lock;
+    this.deadline = deadline;
+    this.atWork = atWork;
   }
 
-  boolean isOpen() {
-    return hold == null && refusal == null;
+  boolean isWaiting() {
+    return hold == null && refusal == null && !user.ended;
+  }
+
+  boolean isOverdue() {
+    return freshTake != 0;
+  }
+
+  void refuse(Refusal why, Step step) {
+    if (isWaiting()) {
+      refusal = why;
+      wake(step);
+    }
+  }
+
+  void wake(Step step) {
+    step.later(() -> wakeUp.complete(null));
   }
 }

@@ -1,6 +1,6 @@
 /**
  * Who holds what inside this JVM: queues, re-entry, hand-over and interrupts. No SQL and no Spring.
- * One {@link io.github.namedlock.internal.core.Monitor} guards all its mutable state.
+ * One private monitor, the {@code LockTable}'s, guards all queues.
  */
 @NullMarked
 package io.github.namedlock.internal.core;

@@ -7,9 +7,10 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import io.github.namedlock.internal.core.Events;
 import io.github.namedlock.internal.core.LockEngine;
 import io.github.namedlock.internal.server.HelperSession;
+import io.github.namedlock.internal.server.LeasedSession;
 import io.github.namedlock.internal.server.LibraryThreads;
 import io.github.namedlock.internal.server.LockClient;
-import io.github.namedlock.internal.server.Names;
+import io.github.namedlock.internal.server.Spelling;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -32,18 +33,18 @@ public final class Jobs {
   private static final long SHOW_NANOS = MILLISECONDS.toNanos(1300);
 
   private final LockEngine engine;
-  private final LockClient sessions;
+  private final LockClient client;
   private final List<ScheduledJob> jobs = new CopyOnWriteArrayList<>();
   private final List<Consumer<ScheduledJob>> watchers = new ArrayList<>();
   private final Map<String, RunMarkers> byIdentity = new HashMap<>();
   private final Map<ScheduledJob, RunMarkers> byJob = new HashMap<>();
-  private @Nullable Names identifiedWith;
+  private @Nullable Spelling identifiedWith;
   private volatile long shownAt = System.nanoTime();
 
   public Jobs(LockEngine engine) {
     this.engine = engine;
-    sessions = engine.sessions();
-    sessions.onTick(this::tick);
+    client = engine.client();
+    engine.threads().onTick(this::tick);
   }
 
   public List<ScheduledJob> all() {
@@ -60,7 +61,7 @@ public final class Jobs {
     jobs.add(job);
     identitiesChanged();
     watchers.forEach(watcher -> watcher.accept(job));
-    sessions.connect();
+    client.connect();
   }
 
   Events events() {
@@ -72,17 +73,18 @@ public final class Jobs {
   }
 
   @Nullable HelperSession session() {
-    return sessions.current();
+    return client.current();
   }
 
   @Nullable HelperSession settledSession() {
-    HelperSession session = session();
-    return sessions.uptime().compareTo(SETTLE) >= 0 ? session : null;
+    LeasedSession session = client.current();
+    return session != null && session.age().compareTo(SETTLE) >= 0 ? session : null;
   }
 
   /** How long a job that is scheduled now should put off its first run. */
   Duration untilSettled() {
-    Duration left = session() == null ? SETTLE : SETTLE.minus(sessions.uptime());
+    LeasedSession session = client.current();
+    Duration left = session == null ? SETTLE : SETTLE.minus(session.age());
     return left.isNegative() ? Duration.ZERO : left.plusMillis(20);
   }
 
@@ -104,7 +106,7 @@ public final class Jobs {
 
   /** Gives each job the shortest identity that no other job on this node shares. */
   private void identify() {
-    Names names = requireNonNull(sessions.names());
+    Spelling names = requireNonNull(client.spelling());
     if (identifiedWith == names) {
       return;
     }
@@ -130,7 +132,7 @@ public final class Jobs {
   }
 
   /** Lock names and schedule; then with the method's name; then with the bean's. A fixed format. */
-  private static List<String> identities(ScheduledJob job, Names names) {
+  private static List<String> identities(ScheduledJob job, Spelling names) {
     ScheduledJob.Target target = job.target();
     Stream<String> locks =
         job.lockNames().isEmpty()
@@ -143,19 +145,20 @@ public final class Jobs {
     return List.of(shortest, withMethod, withMethod + "\n" + target.beanName());
   }
 
-  private void tick(@Nullable HelperSession beat) {
+  private void tick(long now) {
     if (jobs.removeIf(ScheduledJob::isCancelled)) {
       identitiesChanged();
     }
     jobs.forEach(ScheduledJob::tick);
-    if (beat != null) {
+    LeasedSession session = client.current();
+    if (session != null && session.isHeartbeatDue(now)) {
       List<RunMarkers> ledgers;
       synchronized (this) {
         identify();
         byIdentity.values().removeIf(RunMarkers::isSpent);
         ledgers = List.copyOf(byIdentity.values());
       }
-      ledgers.forEach(ledger -> ledger.look(beat));
+      ledgers.forEach(ledger -> ledger.look(session));
     }
   }
 

@@ -24,8 +24,8 @@ import org.jspecify.annotations.Nullable;
  * <p>A run's marker says that some node has taken it. Every node remembers the markers it has seen
  * and takes one over when its holder goes, so the record outlives any one node and the server.
  *
- * <p>The monitor guards all state. Ops are submitted under it, so they take effect in the order
- * decided, but answers are awaited outside it.
+ * <p>The monitor guards all state. Commands are submitted under it, so they take effect in the
+ * order decided, but answers are awaited outside it.
  */
 final class RunMarkers {
   private static final class Slot {
@@ -129,9 +129,9 @@ final class RunMarkers {
       if (unwatched) {
         lateUntil = clock.instant().plusSeconds(3);
       }
-      List<LockCommand> ops = new ArrayList<>(List.of(marker));
-      syncFlags(ops);
-      asked = session.submit(ops);
+      List<LockCommand> commands = new ArrayList<>(List.of(marker));
+      syncFlags(commands);
+      asked = session.submit(commands);
     }
     session.await(asked);
     return marker.granted();
@@ -151,27 +151,29 @@ final class RunMarkers {
       if (session == null) {
         return;
       }
-      List<LockCommand> ops = new ArrayList<>();
-      syncFlags(ops);
-      session.submit(ops);
+      List<LockCommand> commands = new ArrayList<>();
+      syncFlags(commands);
+      session.submit(commands);
     }
     session.flush(false);
   }
 
-  private void syncFlags(List<LockCommand> ops) {
+  private void syncFlags(List<LockCommand> commands) {
     Instant now = clock.instant();
     boolean pausing = now.isBefore(pauseUntil);
     // Each is stated outright: one still in the queue would make holds() a poor guide.
-    ops.add(pausing ? LockCommand.take(pauseName) : LockCommand.release(pauseName));
-    ops.add(running || pausing ? LockCommand.take(runningName) : LockCommand.release(runningName));
-    ops.add(now.isBefore(lateUntil) ? LockCommand.take(lateName) : LockCommand.release(lateName));
+    commands.add(pausing ? LockCommand.take(pauseName) : LockCommand.release(pauseName));
+    commands.add(
+        running || pausing ? LockCommand.take(runningName) : LockCommand.release(runningName));
+    commands.add(
+        now.isBefore(lateUntil) ? LockCommand.take(lateName) : LockCommand.release(lateName));
   }
 
   /** Queues a heartbeat's work: watch the markers near now, take orphans over, drop old ones. */
   synchronized CompletableFuture<Void> look(HelperSession session) {
     Instant now = clock.instant();
     watch(now);
-    List<LockCommand> ops = new ArrayList<>();
+    List<LockCommand> commands = new ArrayList<>();
     Map<Long, LockCommand> peeks = new HashMap<>();
     for (Iterator<Map.Entry<Long, Slot>> all = slots.entrySet().iterator(); all.hasNext(); ) {
       Map.Entry<Long, Slot> slot = all.next();
@@ -179,27 +181,27 @@ final class RunMarkers {
       String marker = marker(run);
       if (now.isAfter(slot.getValue().forgetAt)) {
         if (session.holds(marker)) {
-          ops.add(LockCommand.release(marker));
+          commands.add(LockCommand.release(marker));
         } else {
           all.remove();
         }
       } else if (!session.holds(marker)) {
-        LockCommand op =
+        LockCommand command =
             slot.getValue().taken ? LockCommand.take(marker) : LockCommand.peek(marker);
-        ops.add(op);
+        commands.add(command);
         if (!slot.getValue().taken) {
-          peeks.put(run, op);
+          peeks.put(run, command);
         }
       }
     }
     if (running
         || now.isBefore(pauseUntil)
         || Stream.of(runningName, pauseName, lateName).anyMatch(session::holds)) {
-      syncFlags(ops);
+      syncFlags(commands);
     }
     LockCommand late = LockCommand.peek(lateName);
-    ops.add(late);
-    return session.submit(ops).thenRun(() -> note(session.id(), peeks, late));
+    commands.add(late);
+    return session.submit(commands).thenRun(() -> note(session.id(), peeks, late));
   }
 
   private synchronized void note(long self, Map<Long, LockCommand> peeks, LockCommand late) {

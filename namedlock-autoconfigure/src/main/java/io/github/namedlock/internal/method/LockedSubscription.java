@@ -72,7 +72,8 @@ final class LockedSubscription {
           locker.enterLater(
               method.names(requireNonNull(invocation.getThis()), invocation.getArguments()),
               method.options,
-              method.onBusy);
+              method.onBusy,
+              work -> Schedulers.boundedElastic().schedule(work));
     } catch (RuntimeException e) {
       report(RunOutcome.FAILED);
       throw e;

@@ -91,7 +91,7 @@ public final class CommitGuard {
           .append(',')
           .append(lease.seconds() + 1);
       Sql.literal(sql.append("),IS_USED_LOCK("), grant.name().onServer());
-      Sql.literal(sql.append(")=IS_USED_LOCK("), grant.channel().session().token()).append("),");
+      Sql.literal(sql.append(")=IS_USED_LOCK("), grant.session().connection().token()).append("),");
     }
     sql.setLength(sql.length() - 1);
     sql.append(")='").append("11".repeat(grants.size())).append("',1,CONCAT_WS(','");

@@ -4,10 +4,11 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.github.namedlock.internal.server.LockCommand;
 import io.github.namedlock.internal.server.LockConnection;
-import io.github.namedlock.internal.server.Names;
 import io.github.namedlock.internal.server.SessionFailure;
 import io.github.namedlock.internal.server.SessionFailure.Kind;
+import io.github.namedlock.internal.server.Spelling;
 import java.sql.SQLException;
+import java.sql.SQLWarning;
 import java.sql.Statement;
 import java.util.HexFormat;
 import java.util.List;
@@ -34,7 +35,10 @@ final class MysqlConnection implements LockConnection {
   private final Identity identity;
   private final String proof;
   private final String id;
-  private @Nullable Names names;
+  private @Nullable Spelling names;
+
+  /** Whether the last statement was answered, so that the next answer is the next one's. */
+  private boolean inStep = true;
 
   MysqlConnection(ConnectionSource.Borrowed borrowed, Statement statement, Identity identity) {
     this.borrowed = borrowed;
@@ -72,44 +76,79 @@ final class MysqlConnection implements LockConnection {
 
   /** MySQL folds case by a table older than Java's, so the first call asks it for that table. */
   @Override
-  public Names names() {
+  public Spelling spelling() {
     if (names == null) {
-      String cased = isMariaDb() ? "" : Names.casedCharacters();
+      String cased = isMariaDb() ? "" : Spelling.casedCharacters();
       String lower =
           cased.isEmpty()
               ? ""
               : query("SELECT HEX(LOWER(CONVERT(" + Sql.literal(cased) + " USING utf8)))");
-      names = new Names(identity.prefix(), cased, fromHex(lower));
+      names = new Spelling(identity.prefix(), cased, fromHex(lower));
     }
     return names;
   }
 
   @Override
-  public void run(List<LockCommand> ops) {
-    boolean needsAnswers = !identity.honoursSet();
-    for (LockCommand op : ops) {
-      needsAnswers |= !op.releasesHeld();
-    }
-    if (needsAnswers) {
-      select(ops);
-      return;
-    }
+  public void run(List<LockCommand> commands) {
+    boolean wasInStep = inStep;
+    inStep = false;
     try {
-      if (!CheckedSet.passes(statement, CheckedSet.allReleased(ops, LockCommand::name), "")) {
-        throw new SessionFailure(Kind.STATEMENT, "the server did not confirm a release");
+      if (!wasInStep) {
+        proveInStep();
       }
+      send(commands);
     } catch (SQLException e) {
       throw failure(e);
     }
-    for (LockCommand op : ops) {
-      op.setAnswer(1);
+    inStep = true;
+  }
+
+  /**
+   * An {@link Error} can strike between a statement and its answer, which the driver would then
+   * take for the next one's. So after any failure a statement comes first whose answer is unique.
+   */
+  private void proveInStep() {
+    String unique = Long.toString(System.nanoTime());
+    try {
+      if (unique.equals(Sql.value(statement, "SELECT CONCAT(" + unique + ")"))) {
+        return;
+      }
+    } catch (SQLException e) {
+      if (failure(e).kind() == Kind.LOST) {
+        throw failure(e);
+      }
+    }
+    throw new SessionFailure(Kind.LOCAL, "the driver has lost track of the server's answers");
+  }
+
+  private void send(List<LockCommand> commands) throws SQLException {
+    if (identity.honoursSet() && commands.stream().allMatch(LockCommand::releasesHeld)) {
+      if (!CheckedSet.passes(statement, CheckedSet.allReleased(commands, LockCommand::name), "")) {
+        throw new SessionFailure(Kind.STATEMENT, "the server did not confirm a release");
+      }
+      commands.forEach(command -> command.setAnswer(1));
+      return;
+    }
+    if (commands.get(0).kind() == LockCommand.Kind.PROBE) {
+      probe(commands.get(0));
+    }
+    select(commands);
+  }
+
+  /** In a {@code DO}, MariaDB gives a deadlock as a warning, which its driver does not log. */
+  private void probe(LockCommand command) throws SQLException {
+    statement.execute(
+        "DO GET_LOCK(" + Sql.literal(command.name()) + "," + command.argument() + ")");
+    SQLWarning warning = statement.getWarnings();
+    if (warning != null && DEADLOCK_ERRORS.contains(warning.getErrorCode())) {
+      throw warning;
     }
   }
 
-  private void select(List<LockCommand> ops) {
-    StringBuilder sql = new StringBuilder(proof.length() + 96 * ops.size()).append(proof);
-    for (LockCommand op : ops) {
-      append(sql.append(','), op);
+  private void select(List<LockCommand> commands) {
+    StringBuilder sql = new StringBuilder(proof.length() + 96 * commands.size()).append(proof);
+    for (LockCommand command : commands) {
+      append(sql.append(','), command);
     }
     // CONCAT_WS leaves a NULL out.
     String[] answers = query(sql.append(") r").toString()).split(",", -1);
@@ -117,55 +156,55 @@ final class MysqlConnection implements LockConnection {
       throw new SessionFailure(
           Kind.LOST, "the server session ended, and the connection now leads to another");
     }
-    if (answers.length != ops.size() + 2) {
+    if (answers.length != commands.size() + 2) {
       throw new SessionFailure(
           Kind.STATEMENT,
           "a lock function returned NULL, as GET_LOCK does when its statement is killed");
     }
-    for (int i = 0; i < ops.size(); i++) {
-      read(ops.get(i), answers[i + 2]);
+    for (int i = 0; i < commands.size(); i++) {
+      read(commands.get(i), answers[i + 2]);
     }
   }
 
-  private static void append(StringBuilder sql, LockCommand op) {
-    switch (op.kind()) {
+  private static void append(StringBuilder sql, LockCommand command) {
+    switch (command.kind()) {
       case TAKE -> {
         // Only a free name is taken, or the session's re-entrancy could grant it to two threads.
-        call(sql, "IFNULL(IS_USED_LOCK(", op, ")+1,");
-        call(sql, "GET_LOCK(", op, ",0))");
+        call(sql, "IFNULL(IS_USED_LOCK(", command, ")+1,");
+        call(sql, "GET_LOCK(", command, ",0))");
       }
-      case WAIT -> call(sql, "GET_LOCK(", op, "," + op.argument() + ")");
-      case RELEASE -> {
-        if (op.releasesHeld()) {
-          call(sql, "RELEASE_LOCK(", op, ")");
+      case WAIT -> call(sql, "GET_LOCK(", command, "," + command.argument() + ")");
+      case RELEASE, PROBE -> {
+        if (command.releasesHeld()) {
+          call(sql, "RELEASE_LOCK(", command, ")");
         } else {
-          call(sql, "IFNULL(RELEASE_LOCK(", op, "),0)");
+          call(sql, "IFNULL(RELEASE_LOCK(", command, "),0)");
         }
       }
-      case PEEK -> call(sql, "IFNULL(IS_USED_LOCK(", op, "),0)");
-      case IS_FREE -> call(sql, "IS_FREE_LOCK(", op, ")");
+      case PEEK -> call(sql, "IFNULL(IS_USED_LOCK(", command, "),0)");
+      case IS_FREE -> call(sql, "IS_FREE_LOCK(", command, ")");
       case WRITABLE ->
           sql.append(
               "CONCAT(@@read_only) IN ('0','OFF') AND CONCAT(@@innodb_read_only) IN ('0','OFF')");
       case ADDRESS ->
           sql.append("IFNULL((SELECT HEX(HOST) FROM information_schema.PROCESSLIST WHERE ID=")
-              .append(op.argument())
+              .append(command.argument())
               .append("),'-')");
     }
   }
 
-  private static void call(StringBuilder sql, String before, LockCommand op, String after) {
-    Sql.literal(sql.append(before), op.name()).append(after);
+  private static void call(StringBuilder sql, String before, LockCommand command, String after) {
+    Sql.literal(sql.append(before), command.name()).append(after);
   }
 
-  private static void read(LockCommand op, String answer) {
-    switch (op.kind()) {
+  private static void read(LockCommand command, String answer) {
+    switch (command.kind()) {
       case TAKE, WAIT -> {
         long number = Long.parseLong(answer);
-        op.setAnswer(number == 1 ? LockCommand.GRANTED : Math.max(0, number - 1));
+        command.setAnswer(number == 1 ? LockCommand.GRANTED : Math.max(0, number - 1));
       }
-      case RELEASE, PEEK, IS_FREE, WRITABLE -> op.setAnswer(Long.parseLong(answer));
-      case ADDRESS -> op.setText(answer.equals("-") ? "" : fromHex(answer));
+      case RELEASE, PROBE, PEEK, IS_FREE, WRITABLE -> command.setAnswer(Long.parseLong(answer));
+      case ADDRESS -> command.setText(answer.equals("-") ? "" : fromHex(answer));
     }
   }
 
@@ -187,6 +226,8 @@ final class MysqlConnection implements LockConnection {
       kind = Kind.DEADLOCK;
     } else if (String.valueOf(e.getSQLState()).startsWith(BROKEN_CONNECTION)) {
       kind = Kind.LOST;
+    } else if (SessionFailure.isLocal(e)) {
+      kind = Kind.LOCAL;
     }
     return Sql.failure(kind, "a statement on the lock session failed", e);
   }

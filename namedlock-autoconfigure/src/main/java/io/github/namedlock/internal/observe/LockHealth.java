@@ -15,7 +15,7 @@ public record LockHealth(String status, Map<String, Object> details) {
           "UP",
           Map.of(
               "server",
-              channel.session().server(),
+              channel.connection().server(),
               "connectionId",
               channel.id(),
               "connections",

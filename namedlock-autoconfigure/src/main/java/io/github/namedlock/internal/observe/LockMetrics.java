@@ -45,11 +45,11 @@ public final class LockMetrics implements NamedLockListener {
         "waiters",
         "Callers waiting for a lock",
         () -> engine.snapshot().stream().mapToInt(LockEngine.LockState::waiters).sum());
-    metrics.gauge("connections", "Open lock sessions", engine.sessions()::connections);
+    metrics.gauge("connections", "Open lock sessions", engine.client()::connections);
     metrics.gauge(
         "polled",
         "Names polled because no connection is free to wait for them",
-        engine.sessions()::polled);
+        engine.client()::polled);
     TimeGauge.builder(
             "namedlock.oldest.hold",
             () -> ages(engine).mapToLong(Duration::toMillis).max().orElse(0),

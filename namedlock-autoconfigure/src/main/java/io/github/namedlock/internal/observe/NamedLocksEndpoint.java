@@ -56,7 +56,7 @@ public final class NamedLocksEndpoint {
   public Summary summary() {
     LockEngine engine = locker.engine();
     return new Summary(
-        LockHealth.of(engine.sessions()),
+        LockHealth.of(engine.client()),
         engine.snapshot().stream()
             .sorted(Comparator.comparing(LockEngine.LockState::name))
             .toList(),
@@ -86,6 +86,6 @@ public final class NamedLocksEndpoint {
     LockHolder holder =
         locker.holder(name, LockOptions.defaults().withPrefixed(prefixed)).orElse(null);
     return new Lookup(
-        requireNonNull(locker.engine().sessions().names()).of(name, prefixed).onServer(), holder);
+        requireNonNull(locker.engine().client().spelling()).of(name, prefixed).onServer(), holder);
   }
 }

@@ -2,24 +2,25 @@ package io.github.namedlock.internal.server;
 
 import static java.util.concurrent.TimeUnit.MICROSECONDS;
 
-import java.util.ArrayDeque;
-import java.util.ArrayList;
-import java.util.Deque;
+import java.util.LinkedList;
 import java.util.List;
+import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.locks.LockSupport;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Decides which requests to one session share a statement, and when and on which thread it is sent.
- * Requests that arrive while a statement is in flight go together in the next one.
+ * Decides when, and on which thread, one session's requests are sent. Those that arrive while a
+ * statement is in flight go together in the next one.
  *
- * <p>The monitor guards the queue and is never held during I/O. One thread at a time is the driver:
- * it alone sends, and it alone uses {@link #roundTrip}.
+ * <p>One thread at a time is the sender. A caller that finds none sends one statement itself, which
+ * saves two changes of thread. Whatever is left after that, or after any trouble, falls to the
+ * session's own thread. The monitor guards the two lists and is never held during I/O. They are
+ * linked lists, because an {@code ArrayDeque} that cannot grow for want of memory loses its
+ * content.
  */
+@SuppressWarnings("JdkObsolete")
 final class Batcher {
-  static final int MAX_OPS_PER_STATEMENT = 2000;
 
   /** A thread cannot sleep for a small enough part of a shorter round trip. */
   private static final long DISTANT_NANOS = MICROSECONDS.toNanos(400);
@@ -29,90 +30,154 @@ final class Batcher {
 
   private static final int PAUSES_PER_ROUND_TRIP = 16;
 
-  /** Runs ops on the session, and returns why that failed, if it did. */
-  interface Sender {
-    @Nullable SessionFailure send(List<LockCommand> ops);
-  }
-
-  private record Request(List<LockCommand> ops, Thread from, CompletableFuture<Void> done) {}
-
-  private final Sender sender;
+  private final LockConnection connection;
+  private final SessionState state;
   private final LibraryThreads threads;
-  private final Answers answers;
+  private final Thread ownThread = Thread.currentThread();
 
-  private final Deque<Request> queue = new ArrayDeque<>();
-  private List<Request> inFlight = List.of();
-  private boolean driving;
-  private @Nullable Thread gatherer;
+  /** A request stays here until it is settled, and its batch is then undelivered for a moment. */
+  private final Queue<Batch.Request> queue = new LinkedList<>();
+
+  private final List<Batch> undelivered = new LinkedList<>();
+  private volatile @Nullable Thread sender;
+  private volatile @Nullable Batch inFlight;
+
+  /** The length of the queue that ends a pause for returning callers. */
   private int wakeAt;
-  private @Nullable SessionFailure end;
 
   /** The shortest time that a statement has taken. Heartbeats keep it near the bare distance. */
   private long roundTrip = Long.MAX_VALUE;
 
-  Batcher(Sender sender, LibraryThreads threads) {
-    this.sender = sender;
+  /** The thread that creates it is the session's own, and must go on calling {@link #work}. */
+  Batcher(LockConnection connection, SessionState state, LibraryThreads threads) {
+    this.connection = connection;
+    this.state = state;
     this.threads = threads;
-    answers = new Answers(threads);
   }
 
-  synchronized CompletableFuture<Void> submit(List<LockCommand> ops) {
-    if (end != null) {
-      return CompletableFuture.failedFuture(end);
+  synchronized CompletableFuture<Void> submit(List<LockCommand> commands) {
+    if (!state.isValid()) {
+      return CompletableFuture.failedFuture(state.failure());
     }
-    Request request = new Request(ops, Thread.currentThread(), new CompletableFuture<>());
+    Batch.Request request = new Batch.Request(commands);
+    if (queue.size() + 1 == wakeAt) {
+      wakeOwnThread();
+    }
+    // This comes last, so that a request is queued exactly if its future is returned.
     queue.add(request);
-    if (gatherer != null && queue.size() == wakeAt) {
-      LockSupport.unpark(gatherer);
-    }
-    return request.done();
+    return request.answered;
   }
 
-  /** {@code here} says whether the calling thread can afford to send a statement itself. */
-  void flush(boolean here) {
-    Request first;
+  /** {@code maySend} says whether the calling thread can afford to send a statement itself. */
+  void flush(boolean maySend) {
+    Thread next = maySend && !LibraryThreads.isVirtual() ? Thread.currentThread() : ownThread;
     synchronized (this) {
-      first = queue.peek();
-      if (driving || first == null) {
+      Batch.Request first = queue.peek();
+      if (sender != null || first == null) {
         return;
       }
-      driving = true;
+      next = first.waits() ? ownThread : next;
+      sender = next;
     }
-    boolean anothersWait = LockCommand.waits(first.ops()) && first.from() != Thread.currentThread();
-    if (!here || anothersWait || LibraryThreads.isVirtual()) {
-      threads.execute(this::drive);
+    Batch batch = null;
+    if (next != ownThread) {
+      try {
+        batch = sendBatch();
+        passOn();
+      } catch (RuntimeException | Error e) {
+        sender = ownThread;
+        throw e;
+      }
+    }
+    if (sender == ownThread) {
+      wakeOwnThread();
+    }
+    if (batch != null) {
+      deliver(batch);
+    }
+  }
+
+  /** Returns the batch if that has finished it. */
+  private @Nullable Batch sendBatch() {
+    Batch batch = inFlight;
+    if (batch == null) {
+      synchronized (this) {
+        batch = new Batch(queue, connection, state);
+      }
+      inFlight = batch;
+    }
+    if (!batch.advance()) {
+      return null;
+    }
+    synchronized (this) {
+      undelivered.add(batch);
+      while (!queue.isEmpty() && queue.element().isSettled()) {
+        queue.remove();
+      }
+      inFlight = null;
+    }
+    return batch;
+  }
+
+  /** Ends a sender's turn, and says whether there is more to send. */
+  private synchronized boolean passOn() {
+    boolean more = inFlight != null || !queue.isEmpty();
+    sender = more ? ownThread : null;
+    return more;
+  }
+
+  boolean isOwnThread() {
+    return Thread.currentThread() == ownThread;
+  }
+
+  void wakeOwnThread() {
+    LockSupport.unpark(ownThread);
+  }
+
+  boolean hasStatementInFlight() {
+    return inFlight != null;
+  }
+
+  /** Has the session's own thread send one statement, or sleep for up to a tick. Never throws. */
+  void work() {
+    try {
+      if (!state.isValid()) {
+        deliverRest();
+      } else if (sender == ownThread && passOn()) {
+        sendAndDeliver();
+      } else {
+        LockSupport.parkNanos(LibraryThreads.TICK_NANOS);
+      }
+    } catch (RuntimeException | Error trouble) {
+      threads.report(trouble);
+      LockSupport.parkNanos(LibraryThreads.TICK_NANOS);
+    }
+  }
+
+  private void sendAndDeliver() {
+    Batch failed = inFlight;
+    if (failed != null && failed.hadLocalError()) {
+      // The trouble gets time to pass, and an answer that nobody has read gets time to arrive.
+      Futures.sleep(20);
+    }
+    long start = System.nanoTime();
+    Batch batch = sendBatch();
+    long took = System.nanoTime() - start;
+    if (batch == null) {
       return;
     }
-    // A caller sends one statement at most, so that it never works off other threads' requests.
-    sendBatch();
-    if (hasMore()) {
-      threads.execute(this::drive);
+    roundTrip = Math.min(roundTrip, took);
+    if (batch.size() > 1 && roundTrip > DISTANT_NANOS && roundTrip > took / 2) {
+      deliverAndGather(batch);
+      passOn();
+    } else if (batch.size() < WORTH_A_THREAD) {
+      deliver(batch);
+      passOn();
+    } else if (!passOn() || !threads.tryExecute(() -> deliver(batch))) {
+      // Waking many callers takes as long as the next statement, so a worker does it if there is
+      // one.
+      deliver(batch);
     }
-    answers.deliver(true);
-  }
-
-  private void drive() {
-    boolean more;
-    do {
-      long start = System.nanoTime();
-      int answered = sendBatch();
-      long took = System.nanoTime() - start;
-      roundTrip = Math.min(roundTrip, took);
-      if (answered > 1 && roundTrip > DISTANT_NANOS && roundTrip > took / 2) {
-        gather(answered);
-      } else if (answered < WORTH_A_THREAD) {
-        answers.deliver(true);
-      }
-      more = hasMore();
-      // Waking a batch's callers takes about as long as the server needs for the next batch.
-      answers.deliver(!more);
-    } while (more);
-  }
-
-  /** Gives up the driver's role, unless there is more to send. */
-  private synchronized boolean hasMore() {
-    driving = !queue.isEmpty();
-    return driving;
   }
 
   /**
@@ -120,14 +185,9 @@ final class Batcher {
    * trip. So the callers just answered get a moment to come back. A pause is repeated only if it
    * saved its newcomers more time than it cost those who were queued.
    */
-  private void gather(int answered) {
-    int expected;
-    synchronized (this) {
-      expected = queue.size() + answered;
-      wakeAt = expected;
-      gatherer = Thread.currentThread();
-    }
-    answers.deliver(true);
+  private void deliverAndGather(Batch batch) {
+    int expected = expect(batch.size());
+    deliver(batch);
     int queued = queued();
     boolean paysOff = true;
     while (paysOff && queued < expected) {
@@ -137,66 +197,34 @@ final class Batcher {
       paysOff = newcomers * roundTrip > queued * (System.nanoTime() - start);
       queued += newcomers;
     }
-    synchronized (this) {
-      gatherer = null;
-    }
+    expect(0);
+  }
+
+  private synchronized int expect(int newcomers) {
+    wakeAt = newcomers == 0 ? 0 : queue.size() + newcomers;
+    return wakeAt;
   }
 
   private synchronized int queued() {
     return queue.size();
   }
 
-  /** Sends one batch, queues its answers, and returns the number of its requests. */
-  private int sendBatch() {
-    List<Request> batch = new ArrayList<>();
-    List<LockCommand> ops = new ArrayList<>();
+  private void deliver(Batch batch) {
+    batch.deliver();
     synchronized (this) {
-      while (!queue.isEmpty() && ops.size() < MAX_OPS_PER_STATEMENT) {
-        if (!batch.isEmpty()
-            && (LockCommand.waits(ops) || LockCommand.waits(queue.element().ops()))) {
-          break;
-        }
-        Request request = queue.remove();
-        batch.add(request);
-        ops.addAll(request.ops());
-      }
-      inFlight = batch;
+      undelivered.remove(batch);
     }
-    SessionFailure failure = sender.send(ops);
-    List<Runnable> due = new ArrayList<>(batch.size());
-    for (Request request : batch) {
-      // After a failed batch each request goes alone, so that only the one at fault fails.
-      SessionFailure own =
-          failure != null && batch.size() > 1 ? sender.send(request.ops()) : failure;
-      due.add(
-          own == null
-              ? () -> request.done().complete(null)
-              : () -> request.done().completeExceptionally(own));
-    }
-    answers.add(due);
-    synchronized (this) {
-      inFlight = List.of();
-    }
-    return batch.size();
   }
 
-  /**
-   * What was left when the session ended.
-   *
-   * @param settle completes every open request, also where a delivery is held up
-   */
-  record Remains(boolean statementInFlight, Runnable settle) {}
-
-  /** Refuses requests from now on. */
-  synchronized Remains close(SessionFailure failure) {
-    end = failure;
-    List<Request> unanswered = Stream.concat(inFlight.stream(), queue.stream()).toList();
-    queue.clear();
-    return new Remains(
-        !inFlight.isEmpty(),
-        () -> {
-          answers.undelivered().forEach(Runnable::run);
-          unanswered.forEach(request -> request.done().completeExceptionally(failure));
-        });
+  /** Delivers what a thread in trouble has left. Once the session has ended, all else fails. */
+  void deliverRest() {
+    List<Batch> batches;
+    List<Batch.Request> unanswered;
+    synchronized (this) {
+      batches = List.copyOf(undelivered);
+      unanswered = state.isValid() ? List.of() : List.copyOf(queue);
+    }
+    batches.forEach(this::deliver);
+    unanswered.forEach(request -> request.answered.completeExceptionally(state.failure()));
   }
 }

@@ -1,5 +1,6 @@
 package io.github.namedlock.internal.server;
 
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
@@ -32,6 +33,11 @@ public final class Futures {
     if (interrupted) {
       Thread.currentThread().interrupt();
     }
+  }
+
+  /** Pauses for the whole time, whatever wakes or interrupts the thread. */
+  public static void sleep(long millis) {
+    await(new CompletableFuture<>(), MILLISECONDS.toNanos(millis));
   }
 
   /** Waits for the result, or throws the {@link SessionFailure}. */

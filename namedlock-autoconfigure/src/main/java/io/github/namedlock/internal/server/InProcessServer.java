@@ -33,22 +33,26 @@ public final class InProcessServer {
     return new String(chars);
   }
 
-  private synchronized void evaluate(Client client, List<LockCommand> ops) {
+  private synchronized void evaluate(Client client, List<LockCommand> commands) {
     client.checkOpen();
-    for (LockCommand op : ops) {
-      String name = fold(op.name());
+    for (LockCommand command : commands) {
+      String name = fold(command.name());
       Client holder = holders.get(name);
-      op.setAnswer(
-          switch (op.kind()) {
+      command.setAnswer(
+          switch (command.kind()) {
             case TAKE, WAIT -> {
               if (holder == null) {
                 holders.put(name, client);
                 yield LockCommand.GRANTED;
               }
-              yield op.kind() == LockCommand.Kind.TAKE
+              yield command.kind() == LockCommand.Kind.TAKE
                   ? holder.id
-                  : waitFor(client, name, op.argument());
+                  : waitFor(client, name, command.argument());
             }
+            case PROBE ->
+                holder == null
+                    ? 1
+                    : waitFor(client, name, command.argument()) == 0 ? 0 : free(name);
             case RELEASE -> holder == client ? free(name) : 0;
             case PEEK -> holder == null ? 0 : holder.id;
             case IS_FREE -> holder == null ? 1 : 0;
@@ -143,14 +147,14 @@ public final class InProcessServer {
     }
 
     @Override
-    public Names names() {
-      String cased = Names.casedCharacters();
-      return new Names(prefix, cased, fold(cased));
+    public Spelling spelling() {
+      String cased = Spelling.casedCharacters();
+      return new Spelling(prefix, cased, fold(cased));
     }
 
     @Override
-    public void run(List<LockCommand> ops) {
-      evaluate(this, ops);
+    public void run(List<LockCommand> commands) {
+      evaluate(this, commands);
     }
 
     @Override

@@ -1,5 +1,7 @@
 package io.github.namedlock.internal.server;
 
+import static java.util.concurrent.TimeUnit.SECONDS;
+
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
@@ -8,7 +10,10 @@ import java.util.List;
 public record Lease(Duration duration) {
 
   /** The longest that a session is kept open, once given up, for its holders to stop. */
-  static final Duration NOTICE = Duration.ofSeconds(1);
+  static final long NOTICE_NANOS = SECONDS.toNanos(1);
+
+  /** How long one attempt to connect may take, whatever the lease. */
+  public static final Duration CONNECT_TIMEOUT = Duration.ofSeconds(5);
 
   /** The session's {@code wait_timeout}. */
   public long seconds() {
@@ -22,7 +27,7 @@ public record Lease(Duration duration) {
 
   /** When the driver gives a statement up. That frees the locks, so it follows the notice. */
   public Duration networkTimeout() {
-    return trusted().plus(NOTICE).plusSeconds(1);
+    return trusted().plusNanos(NOTICE_NANOS).plusSeconds(1);
   }
 
   /** A second, or less where the lease is so short that one late beat would end it. */

@@ -1,109 +1,110 @@
 package io.github.namedlock.internal.server;
 
-import static java.util.Objects.requireNonNull;
-import static java.util.concurrent.TimeUnit.NANOSECONDS;
-import static java.util.concurrent.TimeUnit.SECONDS;
-
-import io.github.namedlock.internal.server.SessionFailure.Kind;
-import java.util.ArrayList;
+import java.time.Duration;
 import java.util.List;
-import java.util.Objects;
-import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.ExecutionException;
-import java.util.concurrent.TimeoutException;
-import java.util.concurrent.atomic.AtomicReference;
-import java.util.function.Function;
-import org.jspecify.annotations.Nullable;
+import java.util.concurrent.atomic.AtomicBoolean;
 
 /**
- * One session with its lease clock, and the record of which names it holds. Any thread may call it.
- * Statements are run by its {@link Batcher}'s driver, one at a time.
+ * One server session from its opening to its end: it takes requests, keeps the lease with
+ * heartbeats, and closes its connection once its holders have had their notice. Any thread may call
+ * it. The thread that creates it is its own, so an open session never needs a new one.
  */
 public final class LeasedSession implements HelperSession {
-  private final LockConnection session;
+
+  private final LockConnection connection;
   private final LibraryThreads threads;
-  private final long trustedNanos;
-  private final Function<LeasedSession, CompletableFuture<?>> onEnd;
-  private final Set<String> held = ConcurrentHashMap.newKeySet();
-  private final CompletableFuture<Void> noticeOver = new CompletableFuture<>();
-  private final CompletableFuture<Void> closed = new CompletableFuture<>();
-
-  private final AtomicReference<@Nullable SessionFailure> end = new AtomicReference<>();
+  private final SessionState state;
   private final Batcher batcher;
+  private final long heartbeatNanos;
+  private final long openedAt = System.nanoTime();
+  private final AtomicBoolean closing = new AtomicBoolean();
+  private volatile boolean closed;
 
-  private volatile long trustedUntil;
-  private CompletableFuture<?> lastBeat = CompletableFuture.completedFuture(null);
-  private long lastBeatAt;
+  // Only the timer uses these two.
+  private long nextHeartbeat;
+  private CompletableFuture<?> lastHeartbeat = CompletableFuture.completedFuture(null);
 
-  /** {@code onEnd} is {@link LockClient.Client#ended}, and runs on a worker. */
-  LeasedSession(
-      LockConnection session,
-      Lease lease,
-      LibraryThreads threads,
-      Function<LeasedSession, CompletableFuture<?>> onEnd) {
-    this.session = session;
+  LeasedSession(LockConnection connection, Lease lease, LibraryThreads threads) {
+    this.connection = connection;
     this.threads = threads;
-    this.onEnd = onEnd;
-    batcher = new Batcher(this::attempt, threads);
-    trustedNanos = lease.trusted().toNanos();
-    trustedUntil = System.nanoTime() + trustedNanos;
+    state = new SessionState(lease);
+    batcher = new Batcher(connection, state, threads);
+    heartbeatNanos = lease.heartbeat().toNanos();
+    nextHeartbeat = openedAt + LibraryThreads.TICK_NANOS;
   }
 
-  public LockConnection session() {
-    return session;
+  public LockConnection connection() {
+    return connection;
   }
 
   @Override
   public long id() {
-    return session.id();
+    return connection.id();
+  }
+
+  public Duration age() {
+    return Duration.ofNanos(System.nanoTime() - openedAt);
   }
 
   @Override
   public boolean holds(String name) {
-    return held.contains(name);
+    return state.holds(name);
   }
 
-  /** Whether this session's locks can be relied on. Once false, always false. */
+  boolean hasLocksInUse() {
+    return state.hasLocksInUse();
+  }
+
+  /** Whether its locks can be relied on. Once false, always false. */
   public boolean isValid() {
-    if (end.get() == null && System.nanoTime() - trustedUntil > 0) {
-      lose(
-          "the server has not answered for "
-              + NANOSECONDS.toMillis(trustedNanos)
-              + " ms, two thirds of namedlock.lease");
-    }
-    return end.get() == null;
+    return state.isValid();
   }
 
-  /** Why the session ended. Call only once it has. */
+  /** Why it ended. Call only once it has. */
   public SessionFailure failure() {
-    return requireNonNull(end.get());
+    return state.failure();
   }
 
   @Override
-  public CompletableFuture<Void> submit(List<LockCommand> ops) {
-    return batcher.submit(ops);
+  public CompletableFuture<Void> submit(List<LockCommand> commands) {
+    return batcher.submit(commands);
+  }
+
+  /** Queues the release of a user's lock. It fails only if the session ends first. */
+  CompletableFuture<Void> release(String name) {
+    state.forget(name);
+    return submit(List.of(LockCommand.releaseHeld(name)));
   }
 
   @Override
-  public void flush(boolean here) {
-    batcher.flush(here);
+  public void flush(boolean maySend) {
+    batcher.flush(maySend);
   }
 
-  /**
-   * Proves the session and checks that the server is writable, along with whatever is queued. Only
-   * the timer calls it.
-   */
-  void beat() {
-    if (lastBeat.isDone()) {
-      lastBeat = submit(List.of(LockCommand.writable()));
-      lastBeatAt = System.nanoTime();
-    } else if (isValid() && System.nanoTime() - lastBeatAt > trustedNanos) {
-      // Statements still renew the lease, for locks that nobody can be told of or release.
-      lose("the thread that passes the server's answers on is blocked");
+  @Override
+  public void await(CompletableFuture<Void> request) {
+    flush(true);
+    while (batcher.isOwnThread() && !request.isDone()) {
+      work();
     }
-    flush(false);
+    Futures.join(request);
+  }
+
+  /** Has its own thread send one statement, or sleep for up to a tick. Never throws. */
+  void work() {
+    batcher.work();
+  }
+
+  void workUntilEnd() {
+    for (boolean valid = true; valid; work()) {
+      // One more round after the end tells the callers of it.
+      valid = isValid();
+    }
+  }
+
+  void wakeOwnThread() {
+    batcher.wakeOwnThread();
   }
 
   /** Asks the server whether the session still has its locks. */
@@ -116,144 +117,66 @@ public final class LeasedSession implements HelperSession {
     return isValid();
   }
 
-  /** Runs the ops. If that fails, their takes are undone and their releases are finished. */
-  private @Nullable SessionFailure attempt(List<LockCommand> ops) {
-    try {
-      run(ops);
-      book(ops);
-      return end.get();
-    } catch (RuntimeException | Error e) {
-      SessionFailure failure = SessionFailure.of(e);
-      if (failure.kind() == Kind.LOST) {
-        end(failure, false);
-      } else {
-        undo(ops, failure);
-      }
-      return Objects.requireNonNullElse(end.get(), failure);
-    }
+  /** Whether this tick sends a heartbeat. What is queued before it goes in the same statement. */
+  public boolean isHeartbeatDue(long now) {
+    return now - nextHeartbeat >= 0;
   }
 
-  private void run(List<LockCommand> ops) {
-    for (int from = 0; from < ops.size(); from += Batcher.MAX_OPS_PER_STATEMENT) {
-      if (!isValid()) {
-        throw failure();
+  void tick(long now) {
+    if (isHeartbeatDue(now)) {
+      if (lastHeartbeat.isDone()) {
+        lastHeartbeat = submit(List.of(LockCommand.writable()));
       }
-      List<LockCommand> statement =
-          ops.subList(from, Math.min(ops.size(), from + Batcher.MAX_OPS_PER_STATEMENT));
-      long sentAt = System.nanoTime();
-      if (LockCommand.waits(statement)) {
-        // A session that waits has no user's lock, and is not silent in the server's eyes.
-        trustedUntil = sentAt + SECONDS.toNanos(statement.get(0).argument()) + trustedNanos;
-      }
-      try {
-        session.run(statement);
-      } catch (SessionFailure failure) {
-        if (failure.kind() == Kind.LOST) {
-          // Its locks are gone, so a notice would only delay the next session.
-          noticeOver.complete(null);
-        }
-        throw failure;
-      }
-      trustedUntil = sentAt + trustedNanos;
+      // Kept in phase, so that they are a heartbeat apart on average and not a tick more.
+      nextHeartbeat =
+          now - Math.min(now - nextHeartbeat, LibraryThreads.TICK_NANOS) + heartbeatNanos;
     }
-  }
-
-  private void book(List<LockCommand> ops) {
-    for (LockCommand op : ops) {
-      switch (op.kind()) {
-        case TAKE, WAIT -> {
-          if (op.granted()) {
-            held.add(op.name());
-          }
-        }
-        case RELEASE -> {
-          if (held.remove(op.name()) && op.answer() != 1) {
-            lose("the server says that the session did not have " + Names.quote(op.name()));
-          }
-        }
-        case WRITABLE -> {
-          if (op.answer() != 1) {
-            lose("the server became read-only");
-          }
-        }
-        case PEEK, IS_FREE, ADDRESS -> {}
-      }
-    }
-  }
-
-  /**
-   * A failed statement keeps the locks it had reached. A session holds each name at most once and
-   * cannot release another's, so releasing every name in doubt leaves a known state.
-   */
-  private void undo(List<LockCommand> ops, SessionFailure cause) {
-    List<LockCommand> releases = new ArrayList<>();
-    for (LockCommand op : ops) {
-      boolean takes = op.kind() == LockCommand.Kind.TAKE || op.kind() == LockCommand.Kind.WAIT;
-      if (op.kind() == LockCommand.Kind.RELEASE || (takes && !held.contains(op.name()))) {
-        releases.add(LockCommand.release(op.name()));
-      }
-    }
-    releases.add(LockCommand.writable());
-    try {
-      run(releases);
-      releases.forEach(release -> held.remove(release.name()));
-      book(releases);
-    } catch (RuntimeException | Error e) {
-      SessionFailure second = SessionFailure.of(e);
-      end(
-          second.kind() == Kind.LOST
-              ? second
-              : new SessionFailure(Kind.LOST, cause.reason(), cause.getCause()),
-          false);
-    }
+    flush(false);
+    closeIfNoticeOver();
+    batcher.deliverRest();
   }
 
   /** Gives the session and its locks up. Never blocks. */
   public void lose(String reason) {
-    end(new SessionFailure(Kind.LOST, reason), false);
+    state.lose(reason);
   }
 
   /** Ends the session at shutdown, or because it is idle. Never blocks. */
   void close() {
-    end(SessionFailure.shutDown(), true);
+    state.end(SessionFailure.SHUT_DOWN, Lease.NOTICE_NANOS);
+    wakeOwnThread();
   }
 
-  /**
-   * Once the session has ended, completes when another may take its place: after the holders'
-   * notice, or as long from now if a callback holds that up.
-   */
-  CompletableFuture<Void> replaceable() {
-    CompletableFuture<Void> replaceable = noticeOver.copy();
-    threads.after(Lease.NOTICE.toNanos(), () -> replaceable.complete(null));
-    return replaceable;
+  /** Closes a session that has never had a user's lock. May block. */
+  void discard() {
+    close();
+    closeConnection();
   }
 
-  /** Completes once the session has been closed. */
-  CompletableFuture<Void> closed() {
-    return closed;
+  /** Has a worker close the connection if it is time, and says whether it is. */
+  boolean closeIfNoticeOver() {
+    boolean over = state.isNoticeOver();
+    if (over && !closing.get()) {
+      threads.tryExecute(this::closeConnection);
+    }
+    return over;
   }
 
-  private void end(SessionFailure failure, boolean healthy) {
-    if (!end.compareAndSet(null, failure)) {
+  private void closeConnection() {
+    if (closing.getAndSet(true)) {
       return;
     }
-    Batcher.Remains remains = batcher.close(failure);
-    threads.execute(
-        () -> {
-          try {
-            onEnd.apply(this).thenRun(() -> noticeOver.complete(null));
-            remains.settle().run();
-            // The server may still hear us, and then closing hands the locks to the next node.
-            noticeOver.get(Lease.NOTICE.toNanos(), NANOSECONDS);
-          } catch (TimeoutException | ExecutionException e) {
-            // A holder that does not stop cannot keep its lock from the other nodes.
-          } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
-          } finally {
-            noticeOver.complete(null);
-            session.close(healthy && !remains.statementInFlight());
-            closed.complete(null);
-          }
-        });
+    try {
+      connection.close(failure() == SessionFailure.SHUT_DOWN && !batcher.hasStatementInFlight());
+      batcher.deliverRest();
+      closed = true;
+    } catch (RuntimeException | Error trouble) {
+      closing.set(false);
+      threads.report(trouble);
+    }
+  }
+
+  boolean isClosed() {
+    return closed;
   }
 }

@@ -1,63 +1,159 @@
 package io.github.namedlock.internal.server;
 
-import static java.util.concurrent.TimeUnit.NANOSECONDS;
+import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
+import java.util.List;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Executor;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Future;
-import java.util.concurrent.ScheduledThreadPoolExecutor;
+import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.SynchronousQueue;
+import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The library's own threads, started on first use. They inherit no thread-locals, so a caller's
- * transaction or tenant never reaches a lock connection.
+ * The library's own threads, started on first use: one timer, and workers for what may block. They
+ * inherit no thread-locals, so a caller's transaction or tenant never reaches a lock connection.
+ *
+ * <p>The timer is a plain loop, because the JDK's scheduler drops a task that has thrown once and
+ * needs memory to sleep. The monitor guards only its start.
  */
 public final class LibraryThreads implements Executor, AutoCloseable {
-  private final AtomicInteger count = new AtomicInteger();
-  private final @Nullable ClassLoader classLoader = Thread.currentThread().getContextClassLoader();
 
-  // After close, work runs on the caller, so that no future is left incomplete.
+  /** The time from one tick of the timer to the next. */
+  public static final long TICK_NANOS = MILLISECONDS.toNanos(50);
+
+  /** A thread that fails to start is slow, and the JVM prints a warning for each. */
+  private static final long PAUSE_AFTER_FAILED_START = MILLISECONDS.toNanos(250);
+
+  private static final BackgroundLog log = new BackgroundLog(LibraryThreads.class);
+
+  private final ThreadFactory factory;
   private final ThreadPoolExecutor workers =
       new ThreadPoolExecutor(
-          0,
-          Integer.MAX_VALUE,
-          30,
-          SECONDS,
-          new SynchronousQueue<>(),
-          this::newThread,
-          (work, closed) -> work.run());
-  private final ScheduledThreadPoolExecutor timer =
-      new ScheduledThreadPoolExecutor(1, this::newThread, new ThreadPoolExecutor.DiscardPolicy());
+          0, Integer.MAX_VALUE, 30, SECONDS, new SynchronousQueue<>(), this::newWorker);
+  private final Queue<Runnable> waitingForThread = new ConcurrentLinkedQueue<>();
+  private final List<LongConsumer> tickTasks = new CopyOnWriteArrayList<>();
+  private volatile @Nullable Thread timer;
+  private volatile long startNotBefore = System.nanoTime();
+  private volatile long quietUntil = System.nanoTime();
 
   public LibraryThreads() {
-    timer.setRemoveOnCancelPolicy(true);
+    this(plainThreads());
+  }
+
+  public LibraryThreads(ThreadFactory factory) {
+    this.factory = factory;
+    onTick(now -> startWaitingWork());
+  }
+
+  private static ThreadFactory plainThreads() {
+    AtomicInteger count = new AtomicInteger();
+    ClassLoader classLoader = Thread.currentThread().getContextClassLoader();
+    return work -> {
+      Thread thread = new Thread(null, work, "namedlock-" + count.incrementAndGet(), 0, false);
+      thread.setDaemon(true);
+      thread.setContextClassLoader(classLoader);
+      return thread;
+    };
   }
 
   public Thread newThread(Runnable work) {
-    Thread thread = new Thread(null, work, "namedlock-" + count.incrementAndGet(), 0, false);
-    thread.setDaemon(true);
-    thread.setContextClassLoader(classLoader);
-    return thread;
+    return requireNonNull(factory.newThread(work));
   }
 
-  /** Runs work that may block. */
+  private @Nullable Thread newWorker(Runnable work) {
+    return System.nanoTime() - startNotBefore < 0 ? null : newThread(work);
+  }
+
+  /**
+   * Runs work on a worker, as soon as there is one. After the shutdown it runs on the caller, so
+   * that no future is left incomplete.
+   */
   @Override
   public void execute(Runnable work) {
-    workers.execute(work);
+    if (!tryExecute(work)) {
+      waitingForThread.add(work);
+      if (workers.isShutdown()) {
+        runWaitingWork();
+      }
+    }
   }
 
-  /** Runs work later on the timer, which also watches the leases: the work must not block. */
-  public Future<?> after(long nanos, Runnable work) {
-    return timer.schedule(work, nanos, NANOSECONDS);
+  /** Runs work on a worker now. Returns false if none is idle and none can be started. */
+  public boolean tryExecute(Runnable work) {
+    try {
+      workers.execute(work);
+      return true;
+    } catch (RejectedExecutionException noWorker) {
+      return false;
+    } catch (OutOfMemoryError noThread) {
+      startNotBefore = System.nanoTime() + PAUSE_AFTER_FAILED_START;
+      return false;
+    }
   }
 
-  /** Repeats work on the timer. The work must not block or throw. */
-  void every(long nanos, Runnable work) {
-    timer.scheduleWithFixedDelay(work, nanos, nanos, NANOSECONDS);
+  private void startWaitingWork() {
+    while (!waitingForThread.isEmpty() && tryExecute(this::runWaitingWork)) {
+      // A worker takes one piece at a time, and that may keep it for good.
+      LockSupport.parkNanos(MILLISECONDS.toNanos(1));
+    }
+    BackgroundLog.WRITER.resume();
+  }
+
+  private void runWaitingWork() {
+    for (Runnable work; (work = waitingForThread.poll()) != null; ) {
+      work.run();
+    }
+  }
+
+  /**
+   * Adds a task that must not block. At each tick all tasks are given the same {@link
+   * System#nanoTime}, the latest added first, and they are called again whatever they throw.
+   */
+  public void onTick(LongConsumer task) {
+    tickTasks.add(task);
+  }
+
+  public synchronized void startTimer() {
+    if (timer == null) {
+      Thread thread = newThread(this::keepTime);
+      thread.start();
+      timer = thread;
+    }
+  }
+
+  private void keepTime() {
+    while (!workers.isShutdown()) {
+      long now = System.nanoTime();
+      for (int i = tickTasks.size() - 1; i >= 0; i--) {
+        try {
+          tickTasks.get(i).accept(now);
+        } catch (RuntimeException | Error trouble) {
+          report(trouble);
+        }
+      }
+      LockSupport.parkNanos(TICK_NANOS);
+    }
+  }
+
+  /** Logs trouble that the library goes on after, once a minute at most. It never throws. */
+  public void report(Throwable trouble) {
+    try {
+      if (System.nanoTime() - quietUntil >= 0) {
+        log.warn("Some work on locks failed inside this JVM, and is being done again", trouble);
+        quietUntil = System.nanoTime() + SECONDS.toNanos(60);
+      }
+    } catch (Error stillInTrouble) {
+      // There is no memory or no stack for a log line.
+    }
   }
 
   /** Whether the current thread is virtual. An interrupt closes the socket that it is using. */
@@ -67,28 +163,7 @@ public final class LibraryThreads implements Executor, AutoCloseable {
 
   @Override
   public void close() {
-    timer.shutdownNow();
-    finish(workers);
-  }
-
-  /**
-   * Lets an executor finish what it has, for a moment, and then interrupts it. An interrupt does
-   * not shorten the moment, because a thread that shuts down while it has a lock is sent one.
-   */
-  public static void finish(ExecutorService executor) {
-    executor.shutdown();
-    long deadline = System.nanoTime() + Lease.NOTICE.plusSeconds(1).toNanos();
-    boolean interrupted = false;
-    while (!executor.isTerminated() && deadline - System.nanoTime() > 0) {
-      try {
-        executor.awaitTermination(deadline - System.nanoTime(), NANOSECONDS);
-      } catch (InterruptedException e) {
-        interrupted = true;
-      }
-    }
-    executor.shutdownNow();
-    if (interrupted) {
-      Thread.currentThread().interrupt();
-    }
+    workers.shutdown();
+    runWaitingWork();
   }
 }

@@ -1,7 +1,5 @@
 package io.github.namedlock.internal.server;
 
-import java.util.List;
-
 /**
  * One lock function to evaluate on a session, and its answer. The answer is written by the thread
  * that sends the statement, and read once the request's future has completed.
@@ -16,6 +14,8 @@ public final class LockCommand {
     TAKE,
     /** Waits for the name: {@link #GRANTED}, or 0 when the time is up. */
     WAIT,
+    /** Waits a second for the name and lets it go again: 1 if it got it, else 0. */
+    PROBE,
     /** 1 if this session had the name, else 0. */
     RELEASE,
     /** The holder's id, or 0. */
@@ -46,6 +46,10 @@ public final class LockCommand {
 
   static LockCommand waitFor(String name, long seconds) {
     return new LockCommand(Kind.WAIT, name, seconds);
+  }
+
+  static LockCommand probe(String name) {
+    return new LockCommand(Kind.PROBE, name, 1);
   }
 
   public static LockCommand release(String name) {
@@ -79,9 +83,14 @@ public final class LockCommand {
     return new LockCommand(Kind.ADDRESS, "", sessionId);
   }
 
-  /** A request that waits does so in its first op, and shares its statement with no other. */
-  static boolean waits(List<LockCommand> ops) {
-    return !ops.isEmpty() && ops.get(0).kind() == Kind.WAIT;
+  /** Whether it can leave the session with its name. */
+  boolean takes() {
+    return kind == Kind.TAKE || kind == Kind.WAIT || kind == Kind.PROBE;
+  }
+
+  /** How long it can block on the server. */
+  long waitSeconds() {
+    return kind == Kind.WAIT || kind == Kind.PROBE ? argument : 0;
   }
 
   public Kind kind() {
@@ -92,7 +101,7 @@ public final class LockCommand {
     return name;
   }
 
-  /** The seconds of a {@code WAIT}, or the session id of an {@code ADDRESS}. */
+  /** The seconds of a {@code WAIT} or {@code PROBE}, or the session id of an {@code ADDRESS}. */
   public long argument() {
     return argument;
   }

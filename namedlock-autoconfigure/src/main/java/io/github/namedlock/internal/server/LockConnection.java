@@ -18,14 +18,15 @@ public interface LockConnection {
   String server();
 
   /** How this server and database spell names. */
-  Names names();
+  Spelling spelling();
 
   /**
-   * Evaluates the ops in order, in one statement that also proves the session is still the same.
+   * Evaluates the commands in order, in one statement that also proves the session is still the
+   * same.
    *
-   * @throws SessionFailure after which any number of the ops may have taken effect
+   * @throws SessionFailure after which any number of the commands may have taken effect
    */
-  void run(List<LockCommand> ops);
+  void run(List<LockCommand> commands);
 
   /**
    * Ends the session, which frees its locks. May block.

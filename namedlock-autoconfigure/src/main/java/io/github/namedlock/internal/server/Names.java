@@ -1,22 +1,19 @@
 package io.github.namedlock.internal.server;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
 
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
 import java.util.HexFormat;
 import java.util.UUID;
+import org.jspecify.annotations.Nullable;
 
 /**
- * Turns users' names into the names sent to the server. Nodes of different versions meet in a
- * rolling deploy, so everything that this class produces is a fixed format.
+ * Checks users' names, and makes the helper names. Nodes of different versions meet in a rolling
+ * deploy, so everything that this class produces is a fixed format.
  */
 public final class Names {
   public static final int MAX_LENGTH = 4096;
-
-  private static final int SERVER_LENGTH = 64;
-  private static final int HEAD_LENGTH = 23;
 
   /** Starts every helper name. A user's name with a control character is hashed, so none can. */
   private static final String HELPER = "\u001f";
@@ -24,40 +21,13 @@ public final class Names {
   /** Looking the algorithm up costs twice as much as hashing a name. */
   private static final ThreadLocal<MessageDigest> SHA_256 = ThreadLocal.withInitial(Names::sha256);
 
-  private final String prefix;
-  private final char[] folded;
+  private Names() {}
 
-  /**
-   * Creates the spelling rules of one server.
-   *
-   * @param from the characters that the server does not tell from the ones in {@code to}
-   */
-  public Names(String prefix, String from, String to) {
-    this.prefix = prefix;
-    folded = new char[from.chars().max().orElse(-1) + 1];
-    for (int c = 0; c < folded.length; c++) {
-      folded[c] = (char) c;
-    }
-    for (int i = 0; i < from.length(); i++) {
-      folded[from.charAt(i)] = to.charAt(i);
-    }
-  }
-
-  /** Every character that a server could fold to another case. */
-  public static String casedCharacters() {
-    StringBuilder cased = new StringBuilder();
-    for (char c = 0; c < Character.MAX_VALUE; c++) {
-      if (Character.toLowerCase(c) != c || Character.toUpperCase(c) != c) {
-        cased.append(c);
-      }
-    }
-    return cased.toString();
-  }
-
-  /** Refuses a name that cannot be a lock on any server. */
-  public static void check(String name) {
-    if (requireNonNull(name, "A lock name cannot be null").isEmpty()) {
-      throw new IllegalArgumentException("A lock name cannot be empty");
+  /** Returns the name, unless it cannot be a lock on any server. */
+  public static String check(@Nullable String name) {
+    if (name == null || name.isEmpty()) {
+      throw new IllegalArgumentException(
+          "A lock name cannot be " + (name == null ? "null" : "empty"));
     }
     if (name.length() > MAX_LENGTH) {
       throw new IllegalArgumentException(
@@ -74,36 +44,7 @@ public final class Names {
             "The lock name " + quote(name) + " has half of a surrogate pair at index " + i);
       }
     }
-  }
-
-  public String prefix() {
-    return prefix;
-  }
-
-  /** The lock that a checked name stands for. */
-  public LockName of(String name, boolean prefixed) {
-    String whole = prefixed ? prefix.concat(name) : name;
-    char[] key = whole.toCharArray();
-    boolean acceptable = key.length <= SERVER_LENGTH;
-    for (int i = 0; i < key.length; i++) {
-      acceptable &= isAcceptable(key[i]);
-      if (key[i] < folded.length) {
-        key[i] = folded[key[i]];
-      }
-    }
-    if (acceptable) {
-      return new LockName(whole, new String(key));
-    }
-    StringBuilder hashed = new StringBuilder();
-    for (int i = 0; i < Math.min(key.length, HEAD_LENGTH); i++) {
-      hashed.append(isAcceptable(key[i]) ? key[i] : '_');
-    }
-    String shortened = hashed.append('~').append(digest(new String(key), 20)).toString();
-    return new LockName(shortened, shortened);
-  }
-
-  private static boolean isAcceptable(char c) {
-    return !Character.isISOControl(c) && !Character.isSurrogate(c);
+    return name;
   }
 
   /**
@@ -112,6 +53,10 @@ public final class Names {
    */
   public static String helper(char kind, String subject) {
     return HELPER + kind + digest(subject, 8);
+  }
+
+  static boolean isHelper(String name) {
+    return name.startsWith(HELPER);
   }
 
   /** A helper name that no other session has ever had. */
@@ -124,7 +69,7 @@ public final class Names {
     return HELPER + "n" + sessionId + ":" + position + ":" + (int) character;
   }
 
-  private static String digest(String text, int bytes) {
+  static String digest(String text, int bytes) {
     return HexFormat.of().formatHex(SHA_256.get().digest(text.getBytes(UTF_8)), 0, bytes);
   }
 

@@ -40,6 +40,12 @@ public final class SerialExecutor {
     }
   }
 
+  /** Gives the work that is waiting a moment, and then interrupts it. */
+  public void close() {
+    awaitBacklog();
+    executor.shutdownNow();
+  }
+
   /** Starts the thread if there is work for it. Where none can be started, the work waits. */
   public void resume() {
     try {

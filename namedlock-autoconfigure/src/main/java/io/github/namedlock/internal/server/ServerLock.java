@@ -1,26 +1,82 @@
 package io.github.namedlock.internal.server;
 
-/** A lock that the server has confirmed, with no earlier holder still committing under it. */
-public final class ServerLock {
-  private final LockName name;
-  private final LeasedSession channel;
-  private final long grantedAt = System.nanoTime();
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
 
-  ServerLock(LockName name, LeasedSession channel) {
+/**
+ * One try for a lock on one session and, if it succeeds, that lock until its release. One thread at
+ * a time changes it.
+ */
+public final class ServerLock {
+
+  private final LockName name;
+  private final LeasedSession session;
+  private final LockCommand take;
+  private final LockCommand guard;
+  private final CompletableFuture<Void> answered;
+  private @Nullable CompletableFuture<Void> released;
+
+  private ServerLock(LockName name, LeasedSession session, LockCommand take) {
     this.name = name;
-    this.channel = channel;
+    this.session = session;
+    this.take = take;
+    guard = LockCommand.isFree(name.guard());
+    // The server can have turned read-only during a wait.
+    answered =
+        session.submit(
+            take.waitSeconds() > 0
+                ? List.of(take, guard, LockCommand.writable())
+                : List.of(take, guard));
+  }
+
+  /** Queues a try that does not wait. */
+  public static ServerLock take(LockName name, LeasedSession session) {
+    return new ServerLock(name, session, LockCommand.take(name.onServer()));
+  }
+
+  static ServerLock waitFor(LockName name, LeasedSession session, long seconds) {
+    return new ServerLock(name, session, LockCommand.waitFor(name.onServer(), seconds));
   }
 
   public LockName name() {
     return name;
   }
 
-  /** The session that has it. */
-  public LeasedSession channel() {
-    return channel;
+  public LeasedSession session() {
+    return session;
   }
 
-  public long ageNanos() {
-    return System.nanoTime() - grantedAt;
+  /** Fails with a {@link SessionFailure} if the server gave no answer. */
+  public CompletableFuture<Void> answered() {
+    return answered;
+  }
+
+  /** Whether the session got the name, which must then be released whether it is used or not. */
+  public boolean wasGranted() {
+    return answered.isDone() && !answered.isCompletedExceptionally() && take.granted();
+  }
+
+  /** Whether it was granted while the last holder's commit guard was still in use. */
+  public boolean metCommitGuard() {
+    return wasGranted() && guard.answer() != 1;
+  }
+
+  /** After a refusal, the id of the session in the way, or 0 if that is not known. */
+  public long holderId() {
+    return Math.max(0, take.answer());
+  }
+
+  /** Whether work may start under it. */
+  public boolean isUsable() {
+    return wasGranted() && !metCommitGuard() && released == null && session.isValid();
+  }
+
+  /** Queues the release, once. It fails if the session did not have the lock to the end. */
+  public CompletableFuture<Void> release() {
+    if (released == null) {
+      released = session.release(name.onServer());
+    }
+    return released;
   }
 }

@@ -1,11 +1,9 @@
 package io.github.namedlock.internal.server;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
-import io.github.namedlock.internal.server.SessionFailure.Kind;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Future;
-import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -13,45 +11,41 @@ import org.jspecify.annotations.Nullable;
  * use, and again whenever it is lost. The monitor guards the attempt and is never held during I/O.
  */
 final class SharedSession {
+
   private static final BackgroundLog log = new BackgroundLog(SharedSession.class);
   private static final long PAUSE_AFTER_SUCCESS = MILLISECONDS.toNanos(20);
   private static final long PAUSE_AFTER_FAILURE = MILLISECONDS.toNanos(250);
 
-  private final Supplier<LeasedSession> opener;
+  private record Attempt(CompletableFuture<LeasedSession> result, long startedAt) {}
+
+  private final OpenSessions sessions;
   private final Lease lease;
   private final LibraryThreads threads;
-
-  private @Nullable CompletableFuture<LeasedSession> attempt;
-  private long notBefore = System.nanoTime();
+  private @Nullable Attempt attempt;
   private boolean closed;
-
-  private volatile @Nullable LeasedSession channel;
-  private volatile @Nullable Names names;
+  private volatile long notBefore = System.nanoTime();
+  private volatile @Nullable LeasedSession latest;
+  private volatile @Nullable Spelling names;
   private volatile @Nullable SessionFailure failure;
-  private volatile long connectedAt;
 
-  SharedSession(Supplier<LeasedSession> opener, Lease lease, LibraryThreads threads) {
-    this.opener = opener;
+  SharedSession(OpenSessions sessions, Lease lease, LibraryThreads threads) {
+    this.sessions = sessions;
     this.lease = lease;
     this.threads = threads;
   }
 
   @Nullable LeasedSession current() {
-    LeasedSession current = channel;
-    return current != null && current.isValid() ? current : null;
+    LeasedSession session = latest;
+    return session != null && session.isValid() ? session : null;
   }
 
-  @Nullable Names names() {
+  @Nullable Spelling spelling() {
     return names;
-  }
-
-  long connectedAt() {
-    return connectedAt;
   }
 
   /** Why there is no session, if there is none although one was asked for. */
   @Nullable SessionFailure failure() {
-    LeasedSession last = channel;
+    LeasedSession last = latest;
     SessionFailure failed = failure;
     return failed != null || last == null || last.isValid() ? failed : last.failure();
   }
@@ -59,125 +53,139 @@ final class SharedSession {
   /** The session, or the outcome of one attempt to open it. */
   synchronized CompletableFuture<LeasedSession> connect() {
     if (closed) {
-      return CompletableFuture.failedFuture(SessionFailure.shutDown());
+      return CompletableFuture.failedFuture(SessionFailure.SHUT_DOWN);
     }
     LeasedSession current = current();
     if (current != null) {
       return CompletableFuture.completedFuture(current);
     }
-    if (attempt == null) {
-      CompletableFuture<LeasedSession> next = new CompletableFuture<>();
+    if (attempt == null || attempt.result().isDone()) {
+      threads.startTimer();
+      Attempt next = new Attempt(new CompletableFuture<>(), System.nanoTime());
+      threads.execute(() -> openAndServe(next));
       attempt = next;
-      long at = notBefore;
-      Runnable start =
-          () -> threads.after(at - System.nanoTime(), () -> threads.execute(() -> open(next)));
-      LeasedSession last = channel;
-      if (last == null) {
-        start.run();
-      } else {
-        // Until then a new session would be one too many, and would find the old one's names busy.
-        last.replaceable().thenRun(start);
+    }
+    return attempt.result();
+  }
+
+  /** Ends an attempt that takes too long, and reconnects unless the server has never been fit. */
+  void tick(long now) {
+    Attempt pending = pending();
+    LeasedSession current = current();
+    if (pending != null && current != null) {
+      pending.result().complete(current);
+    } else if (pending != null && now - pending.startedAt() > Lease.CONNECT_TIMEOUT.toNanos()) {
+      fail(
+          pending,
+          new SessionFailure(
+              SessionFailure.Kind.UNREACHABLE,
+              "no connection within " + Lease.CONNECT_TIMEOUT.toSeconds() + " s"));
+    } else if (current == null) {
+      synchronized (this) {
+        if (latest != null || (failure != null && failure.kind() != SessionFailure.Kind.REFUSED)) {
+          connect();
+        }
       }
     }
-    return attempt;
   }
 
-  /** Reconnects in the background, except to something that has never been fit for locks. */
-  void keepAlive() {
-    SessionFailure failed = failure;
-    if (channel != null || (failed != null && failed.kind() != Kind.REFUSED)) {
-      connect();
-    }
+  private synchronized @Nullable Attempt pending() {
+    return attempt == null || attempt.result().isDone() ? null : attempt;
   }
 
-  private void open(CompletableFuture<LeasedSession> next) {
-    Future<?> timeout =
-        threads.after(
-            LockClient.CONNECT_TIMEOUT.toNanos(),
-            () ->
-                threads.execute(
-                    () ->
-                        fail(
-                            next,
-                            new SessionFailure(
-                                Kind.UNREACHABLE,
-                                "no connection within "
-                                    + LockClient.CONNECT_TIMEOUT.toSeconds()
-                                    + " s"))));
+  /** Runs on a worker, which becomes the session's own thread. */
+  private void openAndServe(Attempt own) {
+    LeasedSession session;
     try {
-      succeed(next, opener.get());
+      session = open(own);
     } catch (RuntimeException | Error e) {
       SessionFailure cause = SessionFailure.of(e);
       fail(
-          next,
-          cause.kind() == Kind.REFUSED
+          own,
+          cause.kind() == SessionFailure.Kind.REFUSED
               ? cause
-              : new SessionFailure(Kind.UNREACHABLE, cause.reason(), cause.getCause()));
+              : new SessionFailure(
+                  SessionFailure.Kind.UNREACHABLE, cause.reason(), cause.getCause()));
+      return;
+    }
+    try {
+      log.info(
+          "Lock session open on %s: prefix %s, lease %d s, connection id %d"
+              .formatted(
+                  session.connection().server(),
+                  Names.quote(requireNonNull(names).prefix()),
+                  lease.seconds(),
+                  session.id()));
+      own.result().complete(session);
     } finally {
-      timeout.cancel(false);
+      session.workUntilEnd();
     }
   }
 
-  private void succeed(CompletableFuture<LeasedSession> next, LeasedSession opened) {
-    Names spelling = opened.session().names();
-    synchronized (this) {
-      if (!finish(next, PAUSE_AFTER_SUCCESS)) {
-        opened.close();
-        return;
-      }
-      names = spelling;
-      connectedAt = System.nanoTime();
-      channel = opened;
-      failure = null;
+  private LeasedSession open(Attempt own) {
+    // Until the last one is closed, a new session would be one too many and find its names busy.
+    LeasedSession last = latest;
+    while (System.nanoTime() - notBefore < 0 || (last != null && !last.closeIfNoticeOver())) {
+      Futures.sleep(5);
     }
-    log.info(
-        "Lock session open on %s: prefix %s, lease %d s, connection id %d"
-            .formatted(
-                opened.session().server(),
-                Names.quote(spelling.prefix()),
-                lease.seconds(),
-                opened.id()));
-    next.complete(opened);
+    requirePending(own);
+    LeasedSession session = sessions.open(LockConnection::spelling);
+    try {
+      Spelling spelling = session.connection().spelling();
+      synchronized (this) {
+        requirePending(own);
+        notBefore = System.nanoTime() + PAUSE_AFTER_SUCCESS;
+        names = spelling;
+        latest = session;
+        failure = null;
+        return session;
+      }
+    } catch (RuntimeException | Error e) {
+      session.discard();
+      throw e;
+    }
   }
 
-  private void fail(CompletableFuture<LeasedSession> next, SessionFailure cause) {
-    boolean first;
+  /** An attempt is over once it has timed out, or the node has let its session go. */
+  private void requirePending(Attempt own) {
+    if (!own.equals(pending())) {
+      throw SessionFailure.SHUT_DOWN;
+    }
+  }
+
+  private void fail(Attempt own, SessionFailure cause) {
     synchronized (this) {
-      if (!finish(next, PAUSE_AFTER_FAILURE)) {
+      if (!own.equals(pending()) || current() != null) {
         return;
       }
-      first = failure == null;
+      notBefore = System.nanoTime() + PAUSE_AFTER_FAILURE;
+      if (failure == null) {
+        log.warn("No lock can be taken until this is resolved: " + cause.reason());
+      }
       failure = cause;
     }
-    if (first) {
-      log.warn("No lock can be taken until this is resolved: " + cause.reason());
-    }
-    next.completeExceptionally(cause);
+    own.result().completeExceptionally(cause);
   }
 
-  /** Ends the attempt, unless it has timed out or the node has shut down. */
-  private boolean finish(CompletableFuture<LeasedSession> next, long pause) {
-    if (attempt != next) {
-      return false;
-    }
-    attempt = null;
-    notBefore = System.nanoTime() + pause;
-    return true;
-  }
-
-  void close() {
-    CompletableFuture<LeasedSession> pending;
+  /**
+   * Stops keeping a session until {@link #connect} is called again, or for good.
+   *
+   * @return whether one had been asked for
+   */
+  boolean letGo(boolean forGood) {
+    Attempt pending;
+    boolean wanted;
     synchronized (this) {
-      closed = true;
-      pending = attempt;
+      closed |= forGood;
+      wanted = attempt != null;
+      pending = pending();
       attempt = null;
+      latest = null;
+      failure = null;
     }
     if (pending != null) {
-      pending.completeExceptionally(SessionFailure.shutDown());
+      pending.result().completeExceptionally(SessionFailure.SHUT_DOWN);
     }
-    LeasedSession last = channel;
-    if (last != null) {
-      last.close();
-    }
+    return wanted;
   }
 }

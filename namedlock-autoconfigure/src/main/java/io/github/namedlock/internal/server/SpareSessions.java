@@ -1,190 +1,188 @@
 package io.github.namedlock.internal.server;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
-import java.util.ArrayDeque;
-import java.util.Deque;
-import java.util.HashSet;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.Iterator;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
-import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /**
- * The sessions beside the shared one. Each runs one errand at a time, or holds the one lock that it
- * waited for. When there are more errands than sessions they take turns, in order.
+ * The sessions beside the shared one. Each takes one task at a time, and keeps any lock that its
+ * waits win. When there are more tasks than sessions they take turns, in order.
  *
- * <p>The monitor guards the collections. It is never held during I/O or an errand's turn.
+ * <p>The monitor guards the collections and each spare's fields. It is never held during I/O.
  */
 final class SpareSessions {
+
   private static final long IDLE_NANOS = SECONDS.toNanos(2);
+  private static final long LONG_HOLD_NANOS = SECONDS.toNanos(1);
   private static final long PAUSE_AFTER_FAILURE = MILLISECONDS.toNanos(250);
-  private static final int POLLS_PER_TICK = 500;
 
-  private record Idle(LeasedSession channel, long since) {}
+  private static final class Spare {
+    /** Null while it is being opened. */
+    @Nullable LeasedSession session;
 
-  private final Supplier<LeasedSession> opener;
+    @Nullable SpareTask<?> task;
+    long busyAt = System.nanoTime();
+    long lockedAt = busyAt;
+    volatile boolean failedToOpen;
+
+    boolean isFree() {
+      return task == null && session != null && session.isValid();
+    }
+
+    boolean hasLocks() {
+      return session != null && session.hasLocksInUse();
+    }
+  }
+
+  private final OpenSessions sessions;
   private final LibraryThreads threads;
   private final int limit;
+  private final Set<SpareTask<?>> queued = new LinkedHashSet<>();
+  private final List<Spare> spares = new ArrayList<>();
+  private volatile long openNotBefore = System.nanoTime();
 
-  private final Set<Errand> queued = new LinkedHashSet<>();
-  private final Set<Errand> pollOrder = new LinkedHashSet<>();
-  private final Set<Errand> inTurn = new HashSet<>();
-  private final Deque<Idle> idle = new ArrayDeque<>();
-  private final Set<LeasedSession> open = new HashSet<>();
-  private int opening;
-  private long openNotBefore = System.nanoTime();
-  private boolean closed;
-
-  SpareSessions(Supplier<LeasedSession> opener, LibraryThreads threads, int limit) {
-    this.opener = opener;
+  SpareSessions(OpenSessions sessions, LibraryThreads threads, int limit) {
+    this.sessions = sessions;
     this.threads = threads;
     this.limit = limit;
   }
 
-  synchronized void add(Errand errand) {
-    if (!errand.isCancelled()) {
-      queued.add(errand);
-      pollOrder.add(errand);
+  synchronized void add(SpareTask<?> task) {
+    if (task.session() == null && queued.add(task)) {
       dispatch();
     }
   }
 
-  /** A wait that was cancelled may still be on the server. Using it again saves a session. */
-  synchronized ServerWait addOrResume(ServerWait wait) {
-    for (Errand errand : inTurn) {
-      if (errand instanceof ServerWait earlier && earlier.takeOver(wait)) {
-        return earlier;
-      }
-    }
-    add(wait);
-    return wait;
+  /** How many waits have no session. */
+  synchronized int queuedWaits() {
+    return (int)
+        queued.stream().filter(task -> task instanceof WaitTask && !task.isCancelled()).count();
   }
 
-  /** Ends an errand in its turn, for good. */
-  synchronized void retire(Errand errand) {
-    inTurn.remove(errand);
-  }
-
-  synchronized void forget(Errand errand) {
-    queued.remove(errand);
-    pollOrder.remove(errand);
-  }
-
-  /** Takes back a session that holds no user's lock any more. */
-  synchronized void giveBack(LeasedSession channel) {
-    idle.addFirst(new Idle(channel, System.nanoTime()));
-    dispatch();
-  }
-
-  synchronized boolean isCrowded() {
-    return !queued.isEmpty();
-  }
-
-  /** Whether a session id is one of these. */
-  synchronized boolean has(long id) {
-    return open.stream().anyMatch(channel -> channel.id() == id && channel.isValid());
-  }
-
-  synchronized int size() {
-    return open.size();
-  }
-
-  synchronized int polled() {
-    return (int) queued.stream().filter(ServerWait.class::isInstance).count();
+  private synchronized boolean isCrowded() {
+    return queued.stream().anyMatch(task -> !task.isCancelled());
   }
 
   private void dispatch() {
-    while (!closed && !queued.isEmpty() && !idle.isEmpty()) {
-      LeasedSession channel = idle.removeFirst().channel();
-      if (channel.isValid()) {
-        Errand errand = queued.iterator().next();
-        forget(errand);
-        inTurn.add(errand);
-        threads.execute(() -> giveTurn(errand, channel));
+    spares.removeIf(
+        spare -> spare.failedToOpen || (spare.session != null && spare.session.isClosed()));
+    for (Spare spare : spares) {
+      if (spare.isFree() && !spare.hasLocks()) {
+        assignNext(spare);
       }
     }
-    while (!closed
-        && opening < queued.size()
-        && opening + open.size() < limit
-        && System.nanoTime() - openNotBefore >= 0) {
+    long opening = spares.stream().filter(spare -> spare.session == null).count();
+    long tasks = queued.stream().filter(task -> !task.isCancelled()).limit(limit).count();
+    while (opening < tasks && spares.size() < limit && startSpare()) {
       opening++;
-      threads.execute(this::openOne);
+    }
+    // Polling alone never wins against other nodes, which wait on the server. So where long holds
+    // have used up the sessions, one of those waits as well.
+    if (tasks > 0 && opening == 0 && spares.stream().allMatch(spare -> spare.task == null)) {
+      long now = System.nanoTime();
+      spares.stream()
+          .filter(spare -> spare.isFree() && now - spare.lockedAt > LONG_HOLD_NANOS)
+          .max(Comparator.comparingLong(spare -> now - spare.lockedAt))
+          .ifPresent(this::assignNext);
     }
   }
 
-  private void giveTurn(Errand errand, LeasedSession channel) {
-    Errand.Turn turn = errand.isCancelled() ? Errand.Turn.AGAIN : errand.turn(channel);
-    synchronized (this) {
-      retire(errand);
-      if (turn != Errand.Turn.SESSION_TAKEN) {
-        giveBack(channel);
+  private void assignNext(Spare spare) {
+    LeasedSession session = requireNonNull(spare.session);
+    for (Iterator<SpareTask<?>> tasks = queued.iterator();
+        spare.task == null && tasks.hasNext(); ) {
+      SpareTask<?> next = tasks.next();
+      if (next.session() == null && next.assignTo(session)) {
+        spare.task = next;
       }
-      if (turn == Errand.Turn.AGAIN) {
-        add(errand);
-      }
+      tasks.remove();
+    }
+    if (spare.task != null) {
+      session.wakeOwnThread();
     }
   }
 
-  private void openOne() {
-    LeasedSession channel;
+  private boolean startSpare() {
+    if (System.nanoTime() - openNotBefore < 0) {
+      return false;
+    }
+    Spare spare = new Spare();
+    spare.failedToOpen = true;
+    spares.add(spare);
+    spare.failedToOpen = !threads.tryExecute(() -> openAndServe(spare));
+    return !spare.failedToOpen;
+  }
+
+  /** Runs on a worker, which becomes the session's own thread. */
+  private void openAndServe(Spare spare) {
+    LeasedSession session;
     try {
-      channel = opener.get();
+      session = sessions.open(connection -> {});
     } catch (RuntimeException | Error e) {
-      // The errands are polled on the shared session meanwhile, which reports a real outage.
+      // The names are polled on the shared session meanwhile, which reports a real outage.
       synchronized (this) {
-        opening--;
         openNotBefore = System.nanoTime() + PAUSE_AFTER_FAILURE;
+        spare.failedToOpen = true;
       }
       return;
     }
-    boolean late;
-    synchronized (this) {
-      opening--;
-      open.add(channel);
-      giveBack(channel);
-      late = closed;
-    }
-    channel.closed().thenRun(() -> remove(channel));
-    if (late) {
-      channel.close();
+    boolean more = true;
+    while (more) {
+      try {
+        more = serve(spare, session);
+      } catch (RuntimeException | Error trouble) {
+        threads.report(trouble);
+        session.work();
+      }
     }
   }
 
-  private synchronized void remove(LeasedSession channel) {
-    open.remove(channel);
+  /** Does the spare's task if it has one, or its session's work. Returns false at the end. */
+  private boolean serve(Spare spare, LeasedSession session) {
+    SpareTask<?> task;
+    synchronized (this) {
+      spare.session = session;
+      if (spare.task == null && !queued.isEmpty()) {
+        dispatch();
+      }
+      task = spare.task;
+      if (task == null && !session.isValid()) {
+        return false;
+      }
+    }
+    if (task == null) {
+      session.work();
+      return true;
+    }
+    task.takeTurn(this::isCrowded);
+    synchronized (this) {
+      spare.busyAt = System.nanoTime();
+      if (task instanceof WaitTask wait && wait.result().join().wasGranted()) {
+        spare.lockedAt = spare.busyAt;
+      }
+      spare.task = null;
+    }
+    return true;
+  }
+
+  /** Closes idle sessions, and tries again to find one for each task. */
+  synchronized void tick(long now) {
+    queued.removeIf(SpareTask::isCancelled);
+    for (Spare spare : spares) {
+      if (!spare.isFree() || spare.hasLocks()) {
+        spare.busyAt = now;
+      } else if (now - spare.busyAt > IDLE_NANOS) {
+        requireNonNull(spare.session).close();
+      }
+    }
     dispatch();
-  }
-
-  /** Watches the leases, closes idle sessions and polls for the errands that have none. */
-  void tick(boolean beat) {
-    List<LeasedSession> channels;
-    List<Errand> due;
-    synchronized (this) {
-      while (!idle.isEmpty() && System.nanoTime() - idle.getLast().since() > IDLE_NANOS) {
-        idle.removeLast().channel().close();
-      }
-      dispatch();
-      channels = List.copyOf(open);
-      due = pollOrder.stream().limit(POLLS_PER_TICK).toList();
-      due.forEach(pollOrder::remove);
-      pollOrder.addAll(due);
-    }
-    for (LeasedSession channel : channels) {
-      if (channel.isValid() && beat) {
-        channel.beat();
-      }
-    }
-    due.forEach(Errand::poll);
-  }
-
-  void close() {
-    List<LeasedSession> channels;
-    synchronized (this) {
-      closed = true;
-      channels = List.copyOf(open);
-    }
-    channels.forEach(LeasedSession::close);
   }
 }

@@ -56,11 +56,11 @@ final class CallerTransactions {
         plan.name().onServer());
   }
 
-  /** Does nothing unless the current thread owns the section. */
-  void keepLocks(LockScope section) {
+  /** Does nothing unless the current thread owns the scope. */
+  void keepLocks(LockScope scope) {
     for (OpenTransaction transaction : inReach()) {
-      if (transaction.canKeepLocks() && section.isOnCurrentThread()) {
-        transaction.locks.keep(section);
+      if (transaction.canKeepLocks() && scope.isOnCurrentThread()) {
+        transaction.locks.keep(scope);
       }
     }
   }
@@ -70,11 +70,11 @@ final class CallerTransactions {
    *
    * @return what the caller must hear if its writes could not be committed, or null
    */
-  @Nullable NamedLockException commitCallbackWrites(LockScope section) {
-    if (section.holds().isEmpty()) {
+  @Nullable NamedLockException commitCallbackWrites(LockScope scope) {
+    if (scope.holds().isEmpty()) {
       return null;
     }
-    LockName lock = section.holds().get(0).name();
+    LockName lock = scope.holds().get(0).name();
     NamedLockException failure = null;
     for (OpenTransaction transaction : inReach()) {
       try {

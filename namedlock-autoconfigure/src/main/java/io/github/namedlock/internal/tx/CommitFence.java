@@ -57,10 +57,9 @@ public final class CommitFence {
     refuseIfLost(holds);
     Connection connection = flushedConnection(transaction);
     try {
-      if (connection == null || !isGuarded(connection, holds.get(0).serverLock().channel())) {
+      if (connection == null || !isGuarded(connection, holds.get(0).serverLock().session())) {
         confirm(holds);
-      } else if (!transaction.guards.take(
-          connection, unguarded(holds), engine.sessions().lease())) {
+      } else if (!transaction.guards.take(connection, unguarded(holds), engine.client().lease())) {
         loseOneOf(channels(holds));
       }
     } catch (SQLException e) {
@@ -112,19 +111,20 @@ public final class CommitFence {
   }
 
   private static List<LeasedSession> channels(List<LocalHold> holds) {
-    return holds.stream().map(hold -> hold.serverLock().channel()).distinct().toList();
+    return holds.stream().map(hold -> hold.serverLock().session()).distinct().toList();
   }
 
   /** Settled once per URL, never per commit: after a failover, a missing token must mean lost. */
   private boolean isGuarded(Connection connection, LeasedSession channel) throws SQLException {
-    if (channel.session().url().isEmpty()) {
+    if (channel.connection().url().isEmpty()) {
       return false;
     }
     String url = Objects.toString(connection.getMetaData().getURL());
     Boolean guarded = guardedByUrl.get(url);
     if (guarded == null) {
       boolean sameServer =
-          url.equals(channel.session().url()) || CommitGuard.sees(connection, channel.session());
+          url.equals(channel.connection().url())
+              || CommitGuard.sees(connection, channel.connection());
       guarded = sameServer && CommitGuard.worksOn(connection);
       if (sameServer && !guarded) {
         new BackgroundLog(CommitFence.class)

@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 /** One call that has its locks. */
 public final class LockedCall implements HeldLock {
   private final LockEngine engine;
-  private final LockScope section;
+  final LockScope scope;
   private final CallerTransactions transactions;
   private final MethodTransaction method;
   private final long startedAt = System.nanoTime();
@@ -27,36 +27,36 @@ public final class LockedCall implements HeldLock {
 
   LockedCall(
       LockEngine engine,
-      LockScope section,
+      LockScope scope,
       CallerTransactions transactions,
       MethodTransaction method) {
     this.engine = engine;
-    this.section = section;
+    this.scope = scope;
     this.transactions = transactions;
     this.method = method;
   }
 
   /** Empty once the call has ended in order, as work that it has left running needs no lock. */
   List<LocalHold> holdsInUse() {
-    return section.isClosed() && !reportedLoss ? List.of() : section.holds();
+    return scope.isClosed() && !reportedLoss ? List.of() : scope.holds();
   }
 
   @Override
   public String name() {
-    return section.name();
+    return scope.name();
   }
 
   @Override
   public boolean isHeld() {
-    return !section.isClosed() && section.firstLost() == null;
+    return !scope.isClosed() && scope.firstLost() == null;
   }
 
   @Override
   public void assertHeld() {
-    if (section.isClosed()) {
+    if (scope.isClosed()) {
       throw new IllegalStateException("Lock " + Names.quote(name()) + " has been closed");
     }
-    section.holds().forEach(LockedCall::assertNotLost);
+    scope.holds().forEach(LockedCall::assertNotLost);
   }
 
   static void assertNotLost(LocalHold hold) {
@@ -67,13 +67,13 @@ public final class LockedCall implements HeldLock {
 
   /** Reads the lease clock one last time, because the JVM can pause between grant and start. */
   void checkBeforeStart() {
-    LocalHold lost = section.firstLost();
+    LocalHold lost = scope.firstLost();
     if (lost != null) {
       throw new NamedLockUnavailableException(
           "Lock "
-              + lost.serverLock().name()
+              + lost.name()
               + " was lost before the work could start, so it did not run: "
-              + lost.serverLock().channel().failure().reason()
+              + lost.lossReason()
               + ".",
           null,
           lost.name().onServer());
@@ -82,20 +82,20 @@ public final class LockedCall implements HeldLock {
 
   /** Makes the current thread the owner, just before it starts the work. */
   public void attach() {
-    engine.attach(section);
+    engine.attach(scope);
     checkBeforeStart();
   }
 
   /** The current thread stops owning the locks, as the work goes on elsewhere. */
   public void detach() {
-    uncommitted = transactions.commitCallbackWrites(section);
-    section.detach();
+    uncommitted = transactions.commitCallbackWrites(scope);
+    scope.detach();
     Jpa.bypassCachesIf(engine::holdsAny);
   }
 
   /** Sets what stands in for an interrupt while no thread owns the locks. */
   public void onAbort(Consumer<NamedLockException> handler) {
-    section.onAbort(handler);
+    scope.onAbort(handler);
   }
 
   @Override
@@ -111,20 +111,21 @@ public final class LockedCall implements HeldLock {
    *     writes could not be committed
    */
   public void exit(@Nullable Throwable failure) {
-    if (section.isClosed()) {
+    if (scope.isClosed()) {
       return;
     }
-    // Reporting a loss that came after the work was committed would have it done twice.
-    boolean committed = failure == null && transactions.endedWithOwnCommit(method, startedAt);
-    NamedLockLostException lost;
+    boolean committed;
     try {
-      transactions.keepLocks(section);
-      uncommitted = transactions.commitCallbackWrites(section);
+      // Reporting a loss that came after the work was committed would have it done twice.
+      committed = failure == null && transactions.endedWithOwnCommit(method, startedAt);
+      transactions.keepLocks(scope);
+      uncommitted = transactions.commitCallbackWrites(scope);
     } finally {
-      lost = section.close(true).join();
+      scope.close(true);
+      scope.awaitReleases();
     }
     Jpa.bypassCachesIf(engine::holdsAny);
-    Throwable ending = ending(failure, committed ? null : lost);
+    Throwable ending = ending(failure, committed ? null : scope.loss());
     if (failure == null && ending != null) {
       throw (NamedLockException) ending.fillInStackTrace();
     }
@@ -136,7 +137,9 @@ public final class LockedCall implements HeldLock {
    * @return completes on a thread that must not be blocked: with the error to end in, or null
    */
   public CompletableFuture<@Nullable Throwable> exitLater(@Nullable Throwable failure) {
-    return section.close(false).thenApply(lost -> ending(failure, lost));
+    boolean first = !scope.isClosed();
+    scope.close(false);
+    return scope.releases().thenApply(done -> ending(failure, first ? scope.loss() : null));
   }
 
   /** After the exit, whether it ended in a loss or added one to the work's own failure. */

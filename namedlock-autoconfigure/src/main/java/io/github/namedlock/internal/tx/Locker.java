@@ -5,30 +5,31 @@ import static java.util.Objects.requireNonNull;
 import io.github.namedlock.HeldLock;
 import io.github.namedlock.LockHolder;
 import io.github.namedlock.LockOptions;
-import io.github.namedlock.NamedLockException;
 import io.github.namedlock.NamedLockUnavailableException;
 import io.github.namedlock.NamedLocks;
 import io.github.namedlock.OnBusy;
-import io.github.namedlock.internal.core.Attempt;
+import io.github.namedlock.internal.core.Acquisition;
+import io.github.namedlock.internal.core.AsyncAcquisition;
 import io.github.namedlock.internal.core.LocalHold;
 import io.github.namedlock.internal.core.LockEngine;
 import io.github.namedlock.internal.core.LockPlan;
 import io.github.namedlock.internal.core.LockRequest;
 import io.github.namedlock.internal.core.LockScope;
 import io.github.namedlock.internal.server.BackgroundLog;
-import io.github.namedlock.internal.server.LockClient;
 import io.github.namedlock.internal.server.Names;
 import io.github.namedlock.internal.server.SessionFailure;
+import io.github.namedlock.internal.server.Spelling;
 import io.micrometer.observation.Observation;
 import io.micrometer.observation.ObservationRegistry;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Collections;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
+import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -78,100 +79,120 @@ public final class Locker implements NamedLocks {
     if (names.isEmpty()) {
       return new LockedCall(engine, engine.nothing(options), transactions, method);
     }
-    Attempt attempt = attempt(names, options);
-    Observation observation = observe(names);
-    StaleReads staleReads = null;
-    LockScope section = null;
+    Acquisition acquisition = engine.acquisition(request(names, options));
+    LockScope scope = acquisition.scope();
+    boolean entered = false;
     try {
-      LockPlan plan = attempt.plan();
-      if (plan != null) {
-        transactions.prepare(plan, method);
-        if (!options.allowStaleReads() && !defaults.allowStaleReads()) {
-          staleReads = new StaleReads(plan, method, tracker);
-          staleReads.refuseIfIncurable();
+      Observation observation = observe(names);
+      StaleReads staleReads = null;
+      boolean acquired = false;
+      try {
+        LockPlan plan = acquisition.plan();
+        if (plan != null) {
+          transactions.prepare(plan, method);
+          if (!options.allowStaleReads() && !defaults.allowStaleReads()) {
+            staleReads = new StaleReads(plan, method, tracker);
+            staleReads.refuseIfIncurable();
+          }
         }
-        section = attempt.await(plan);
+        acquired = acquisition.await();
+      } finally {
+        stop(observation, acquisition, acquired);
       }
+      LockedCall call =
+          acquired ? start(scope, method, staleReads, arguments) : refuse(acquisition, onBusy);
+      entered = acquired;
+      return call;
     } finally {
-      stop(observation, attempt, section);
+      if (!entered) {
+        scope.close(true);
+        scope.awaitReleases();
+        Jpa.bypassCachesIf(engine::holdsAny);
+      }
     }
-    if (section != null) {
-      return start(section, method, staleReads, arguments);
-    }
-    if (onBusy == OnBusy.SKIP && attempt.wasBusy()) {
-      return null;
-    }
-    // It may have been made on another thread, and the caller wants to see its own stack.
-    throw (NamedLockException) attempt.failure().join().fillInStackTrace();
   }
 
-  /** Gets the thread ready for the work, or else gives the locks back. */
+  /** Gets the thread ready for the work. */
   private LockedCall start(
-      LockScope section,
+      LockScope scope,
       MethodTransaction method,
       @Nullable StaleReads staleReads,
       @Nullable Object[] arguments) {
-    LockedCall call = new LockedCall(engine, section, transactions, method);
-    try {
-      // Doing without a cache loses nothing, so no call is exempt from it.
-      MyBatis.forgetResults();
-      Jpa.bypassCachesIf(() -> true);
-      if (staleReads != null) {
-        staleReads.refreshEntities(arguments, call.versionConflicts);
-      }
-      call.checkBeforeStart();
-      // Last, because a lock under which nothing ran must not bind the caller's transaction.
-      transactions.keepLocks(section);
-      return call;
-    } catch (RuntimeException | Error e) {
-      section.close(true).join();
-      Jpa.bypassCachesIf(engine::holdsAny);
-      throw e;
+    LockedCall call = new LockedCall(engine, scope, transactions, method);
+    // Doing without a cache loses nothing, so no call is exempt from it.
+    MyBatis.forgetResults();
+    Jpa.bypassCachesIf(() -> true);
+    if (staleReads != null) {
+      staleReads.refreshEntities(arguments, call.versionConflicts);
     }
+    call.checkBeforeStart();
+    // Last, because a lock under which nothing ran must not bind the caller's transaction.
+    transactions.keepLocks(scope);
+    return call;
+  }
+
+  private static @Nullable LockedCall refuse(Acquisition acquisition, OnBusy onBusy) {
+    if (onBusy == OnBusy.SKIP && acquisition.wasBusy()) {
+      return null;
+    }
+    throw acquisition.failure();
   }
 
   /**
    * Gets the locks without blocking, for work that has no thread yet. The future completes on a
    * thread that must not be blocked, with null for a skip. Cancelling it gives the locks up.
+   *
+   * @param mayBlock runs the steps that could block
    */
   public CompletableFuture<@Nullable LockedCall> enterLater(
-      List<LockRequest.Name> names, LockOptions options, OnBusy onBusy) {
+      List<LockRequest.Name> names, LockOptions options, OnBusy onBusy, Executor mayBlock) {
     if (names.isEmpty()) {
       return CompletableFuture.completedFuture(
           enter(names, options, onBusy, MethodTransaction.NONE, NO_ARGUMENTS));
     }
-    Attempt attempt = attempt(names, options);
+    Acquisition acquisition = engine.detachedAcquisition(request(names, options));
+    LockScope scope = acquisition.scope();
+    LockedCall call = new LockedCall(engine, scope, transactions, MethodTransaction.NONE);
     Observation observation = observe(names);
     CompletableFuture<@Nullable LockedCall> result = new CompletableFuture<>();
-    attempt
-        .start()
-        .thenAccept(
-            section -> {
-              stop(observation, attempt, section);
-              if (section != null) {
-                if (!result.complete(
-                    new LockedCall(engine, section, transactions, MethodTransaction.NONE))) {
-                  section.close(false);
+    try {
+      AsyncAcquisition async = engine.start(acquisition);
+      async
+          .acquired()
+          .thenCompose(
+              acquired ->
+                  // An observation handler is user code, and naming a holder can ask the server.
+                  CompletableFuture.supplyAsync(
+                      () -> {
+                        stop(observation, acquisition, acquired);
+                        return acquired ? call : refuse(acquisition, onBusy);
+                      },
+                      acquired && observation.isNoop() ? Runnable::run : mayBlock))
+          .whenComplete(
+              (entered, error) -> {
+                if (error != null || !result.complete(entered)) {
+                  scope.close(false);
                 }
-              } else if (onBusy == OnBusy.SKIP && attempt.wasBusy()) {
-                result.complete(null);
-              } else {
-                attempt.failure().thenAccept(result::completeExceptionally);
-              }
-            });
-    result.whenComplete(
-        (call, error) -> {
-          if (result.isCancelled()) {
-            attempt.cancel();
-          }
-        });
-    return result;
+                if (error != null) {
+                  result.completeExceptionally(requireNonNull(error.getCause()));
+                }
+              });
+      result.whenComplete(
+          (entered, error) -> {
+            if (result.isCancelled()) {
+              async.cancel();
+            }
+          });
+      return result;
+    } catch (RuntimeException | Error e) {
+      scope.abandon();
+      throw e;
+    }
   }
 
-  private Attempt attempt(List<LockRequest.Name> names, LockOptions options) {
-    return engine.attempt(
-        new LockRequest(
-            names, options, Objects.requireNonNullElse(options.timeout(), defaults.timeout())));
+  private LockRequest request(List<LockRequest.Name> names, LockOptions options) {
+    return new LockRequest(
+        names, options, Objects.requireNonNullElse(options.timeout(), defaults.timeout()));
   }
 
   private Observation observe(List<LockRequest.Name> names) {
@@ -185,11 +206,11 @@ public final class Locker implements NamedLocks {
   }
 
   /** An observation handler is user code, and must not be able to leak a lock by throwing. */
-  private static void stop(Observation observation, Attempt attempt, @Nullable LockScope section) {
+  private static void stop(Observation observation, Acquisition acquisition, boolean acquired) {
     try {
       if (!observation.isNoop()) {
         observation
-            .lowCardinalityKeyValue("outcome", section != null ? "acquired" : attempt.outcome())
+            .lowCardinalityKeyValue("outcome", acquired ? "acquired" : acquisition.outcome())
             .stop();
       }
     } catch (RuntimeException e) {
@@ -198,17 +219,42 @@ public final class Locker implements NamedLocks {
   }
 
   @Override
-  public LockedCall acquire(Collection<String> names, LockOptions options) {
-    return requireNonNull(
-        enter(
-            labelled(names, options), options, OnBusy.THROW, MethodTransaction.NONE, NO_ARGUMENTS));
+  public HeldLock acquire(Collection<String> names, LockOptions options) {
+    return handle(enter(names, options, OnBusy.THROW)).orElseThrow();
+  }
+
+  private @Nullable LockedCall enter(
+      @Nullable Collection<String> names, LockOptions options, OnBusy onBusy) {
+    if (names == null) {
+      throw new IllegalArgumentException("The collection of lock names cannot be null");
+    }
+    LockRequest.checkCount(names.size());
+    List<LockRequest.Name> labelled = new ArrayList<>(names.size());
+    for (String name : names) {
+      labelled.add(new LockRequest.Name(name, options.label()));
+    }
+    return enter(labelled, options, onBusy, MethodTransaction.NONE, NO_ARGUMENTS);
+  }
+
+  /** A call that the application must end itself, and may forget to. */
+  private static Optional<HeldLock> handle(@Nullable LockedCall call) {
+    if (call == null) {
+      return Optional.empty();
+    }
+    try {
+      call.scope.watchHandle(call);
+      return Optional.of(call);
+    } catch (Error e) {
+      call.scope.abandon();
+      throw e;
+    }
   }
 
   /** Unlike closing a {@link HeldLock}, the exit here sees what the work threw. */
   @Override
   public <T extends @Nullable Object, E extends Exception> T call(
       String name, LockOptions options, Work<T, E> work) throws E {
-    LockedCall call = acquire(List.of(name), options);
+    LockedCall call = requireNonNull(enter(Collections.singletonList(name), options, OnBusy.THROW));
     T result;
     try {
       result = work.call();
@@ -223,33 +269,26 @@ public final class Locker implements NamedLocks {
   @Override
   public Optional<HeldLock> tryAcquire(Collection<String> names, LockOptions options) {
     LockOptions timed = options.timeout() == null ? options.withTimeout(Duration.ZERO) : options;
-    return Optional.ofNullable(
-        enter(labelled(names, options), timed, OnBusy.SKIP, MethodTransaction.NONE, NO_ARGUMENTS));
-  }
-
-  private static List<LockRequest.Name> labelled(Collection<String> names, LockOptions options) {
-    LockRequest.checkCount(names.size());
-    List<LockRequest.Name> labelled = new ArrayList<>(names.size());
-    for (String name : names) {
-      labelled.add(new LockRequest.Name(name, options.label()));
-    }
-    return labelled;
+    return handle(enter(names, timed, OnBusy.SKIP));
   }
 
   @Override
   public Optional<LockHolder> holder(String name, LockOptions options) {
+    long id = holderId(name, options);
+    return id == 0 ? Optional.empty() : Optional.of(engine.client().describe(id));
+  }
+
+  @Override
+  public boolean isFree(String name) {
+    return holderId(name, LockOptions.defaults()) == 0;
+  }
+
+  private long holderId(String name, LockOptions options) {
     Names.check(name);
-    LockClient sessions = engine.sessions();
     try {
-      return sessions
-          .connect()
-          .thenCompose(
-              channel ->
-                  sessions.holder(requireNonNull(sessions.names()).of(name, options.prefixed())))
-          .join();
-    } catch (CompletionException e) {
-      SessionFailure failure = SessionFailure.of(e);
-      Names spelling = sessions.names();
+      return engine.client().holderId(name, options.prefixed());
+    } catch (SessionFailure failure) {
+      Spelling spelling = engine.client().spelling();
       throw new NamedLockUnavailableException(
           "Cannot tell who has lock " + Names.quote(name) + ": " + failure.reason() + ".",
           failure.getCause(),

@@ -6,18 +6,18 @@ import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
-import java.util.concurrent.CompletableFuture;
 
 /** The locks that are kept for one transaction. Only that transaction's thread uses it. */
 final class TransactionLocks {
   private final Set<LocalHold> holds = new HashSet<>();
   private final List<LockScope> extensions = new ArrayList<>();
 
-  void keep(LockScope section) {
-    List<LocalHold> added = new ArrayList<>(section.holds());
+  void keep(LockScope scope) {
+    List<LocalHold> added = new ArrayList<>(scope.holds());
     added.removeIf(holds::contains);
-    if (holds.addAll(added)) {
-      extensions.add(section.extend(added));
+    if (!added.isEmpty()) {
+      scope.extend(added, extensions);
+      holds.addAll(added);
     }
   }
 
@@ -27,11 +27,13 @@ final class TransactionLocks {
 
   /** Reports no loss: one before the commit has met the fence, and one after it does no harm. */
   void release() {
-    boolean alone = extensions.size() == 1;
-    List<CompletableFuture<?>> releases = new ArrayList<>();
-    extensions.forEach(extension -> releases.add(extension.close(alone)));
+    // First of all, and with no iterator, so that a full heap cannot leave them with the thread.
+    for (int i = 0; i < extensions.size(); i++) {
+      extensions.get(i).abandon();
+    }
+    extensions.forEach(extension -> extension.close(extensions.size() == 1));
+    extensions.forEach(LockScope::awaitReleases);
     extensions.clear();
     holds.clear();
-    releases.forEach(CompletableFuture::join);
   }
 }

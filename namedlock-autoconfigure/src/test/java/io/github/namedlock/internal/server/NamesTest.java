@@ -7,8 +7,8 @@ import org.junit.jupiter.api.Test;
 
 /** Old and new nodes meet in a rolling deploy, so these literals must never change. */
 class NamesTest {
-  private final Names caseSensitive = new Names("shop:", "", "");
-  private final Names caseBlind = new Names("shop:", "JX", "jx");
+  private final Spelling caseSensitive = new Spelling("shop:", "", "");
+  private final Spelling caseBlind = new Spelling("shop:", "JX", "jx");
 
   @Test
   void aNameThatBothServersAcceptGoesAsWritten() {
@@ -35,7 +35,7 @@ class NamesTest {
     assertThat(name.guard()).isEqualTo("\u001fgc2b8ed3ef62ae034");
     assertThat(name.shadow()).isEqualTo("\u001fsc2b8ed3ef62ae034");
     assertThat(Names.newToken()).matches("\u001ft[0-9a-f]{16}").isNotEqualTo(Names.newToken());
-    assertThat(Holders.badge(42, "a é").stream().map(LockCommand::name))
+    assertThat(NodeBadges.badge(42, "a é").stream().map(LockCommand::name))
         .containsExactly("\u001fn42:0:97", "\u001fn42:1:95", "\u001fn42:2:95");
   }
 

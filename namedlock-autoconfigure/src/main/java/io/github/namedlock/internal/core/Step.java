@@ -1,0 +1,30 @@
+package io.github.namedlock.internal.core;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+
+/** One change under the {@code LockTable}'s monitor, with what must wait until that is let go. */
+final class Step {
+
+  /** Whether the thread that takes the step can afford to send a statement itself. */
+  final boolean maySend;
+
+  /** What the queue in hand has begun to wait for. The table looks at it again when one is done. */
+  final List<CompletableFuture<?>> awaited = new ArrayList<>();
+
+  private final List<Runnable> later = new ArrayList<>();
+
+  Step(boolean maySend) {
+    this.maySend = maySend;
+  }
+
+  /** Puts work off. An {@link Error} can drop it, so no lock may depend on it. */
+  void later(Runnable work) {
+    later.add(work);
+  }
+
+  void finish() {
+    later.forEach(Runnable::run);
+  }
+}

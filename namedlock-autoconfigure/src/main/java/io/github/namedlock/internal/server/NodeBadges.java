@@ -1,0 +1,150 @@
+package io.github.namedlock.internal.server;
+
+import io.github.namedlock.LockHolder;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.IntFunction;
+import java.util.function.Supplier;
+import java.util.regex.Pattern;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Tells nodes who is behind a session id. Without grants, all that one session can learn of another
+ * is which names it holds. So each session holds a badge: one helper name for each character of
+ * {@code application@host/pid}. A reader has to guess the characters, and starts with those of the
+ * nodes that it knows, because the names in one cluster differ little.
+ *
+ * <p>The lock lets one thread read at a time, so that a burst of refusals costs one reading.
+ */
+final class NodeBadges {
+
+  private static final int MAX_LENGTH = 64;
+  private static final int CACHE_SIZE = 256;
+  private static final String DIGITS = "0123456789";
+  private static final String COMMON = DIGITS + "abcdefghijklmnopqrstuvwxyz-./@";
+  private static final String RARE = "ABCDEFGHIJKLMNOPQRSTUVWXYZ!\"#$%&'()*+,:;<=>?[\\]^_`{|}~";
+  private static final Pattern AT_PID = Pattern.compile(".*@.*/\\d*");
+
+  /** Ids start again when the server does, and then the reader is another too. */
+  private record Key(LeasedSession reader, long id) {}
+
+  private final Supplier<String> ownNode;
+  private final ReentrantLock reading = new ReentrantLock();
+  private final Map<Key, LockHolder> known = new ConcurrentHashMap<>();
+
+  NodeBadges(Supplier<String> ownNode) {
+    this.ownNode = ownNode;
+  }
+
+  static List<LockCommand> badge(long sessionId, String node) {
+    String text = spelt(node);
+    return IntStream.range(0, text.length())
+        .mapToObj(i -> LockCommand.take(Names.badge(sessionId, i, text.charAt(i))))
+        .toList();
+  }
+
+  private static String spelt(String node) {
+    String text = node.replaceAll("[^!-~]", "_");
+    return text.substring(Math.max(0, text.length() - MAX_LENGTH));
+  }
+
+  /** Blocks. What cannot be learnt is left out. */
+  LockHolder describe(LeasedSession reader, long id) {
+    Key key = new Key(reader, id);
+    LockHolder holder = known.get(key);
+    if (holder != null) {
+      return holder;
+    }
+    reading.lock();
+    try {
+      holder = known.get(key);
+      if (holder == null) {
+        holder = new LockHolder(id, node(reader, id), address(reader, id));
+        if (known.size() >= CACHE_SIZE) {
+          known.clear();
+        }
+        known.put(key, holder);
+      }
+      return holder;
+    } catch (SessionFailure failure) {
+      return new LockHolder(id, null, null);
+    } finally {
+      reading.unlock();
+    }
+  }
+
+  private static @Nullable String address(LeasedSession reader, long id) {
+    LockCommand address = LockCommand.address(id);
+    try {
+      reader.call(List.of(address));
+    } catch (SessionFailure failure) {
+      // The node's name is worth having without it.
+    }
+    return address.text().isEmpty() ? null : address.text();
+  }
+
+  private @Nullable String node(LeasedSession reader, long id) {
+    List<String> nodes =
+        Stream.concat(
+                Stream.of(spelt(ownNode.get())),
+                known.values().stream().map(LockHolder::node).filter(Objects::nonNull))
+            .distinct()
+            .toList();
+    char[] found = new char[MAX_LENGTH];
+    guess(
+        reader,
+        id,
+        found,
+        MAX_LENGTH,
+        at ->
+            nodes.stream()
+                .filter(node -> at < node.length())
+                .mapToInt(node -> node.charAt(at))
+                .distinct());
+    String start = startOf(found);
+    while (start.length() < MAX_LENGTH) {
+      int next = start.length();
+      if (AT_PID.matcher(start).matches()) {
+        guess(reader, id, found, next + 1, at -> DIGITS.chars());
+      } else {
+        guess(reader, id, found, next + 1, at -> COMMON.chars());
+        guess(reader, id, found, next + 1, at -> RARE.chars());
+      }
+      if (found[next] == 0) {
+        break;
+      }
+      start = startOf(found);
+    }
+    return start.isEmpty() ? null : start;
+  }
+
+  /** The characters before the first that is not known. */
+  private static String startOf(char[] found) {
+    return new String(found).split("\0", -1)[0];
+  }
+
+  /** Tries characters at each position before {@code end} that is not known yet. */
+  private static void guess(
+      LeasedSession reader, long id, char[] found, int end, IntFunction<IntStream> characters) {
+    record Guess(int position, char character, LockCommand peek) {}
+    List<Guess> guesses = new ArrayList<>();
+    for (int at : IntStream.range(0, end).filter(at -> found[at] == 0).toArray()) {
+      characters
+          .apply(at)
+          .forEach(
+              c ->
+                  guesses.add(
+                      new Guess(at, (char) c, LockCommand.peek(Names.badge(id, at, (char) c)))));
+    }
+    reader.call(guesses.stream().map(Guess::peek).toList());
+    guesses.stream()
+        .filter(guess -> guess.peek().answer() == id)
+        .forEach(guess -> found[guess.position()] = guess.character());
+  }
+}
