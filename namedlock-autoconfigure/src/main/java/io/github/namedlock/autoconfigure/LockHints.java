@@ -52,6 +52,14 @@ final class LockHints implements RuntimeHintsRegistrar, BeanRegistrationAotProce
                 hints
                     .reflection()
                     .registerType(TypeReference.of(type), MemberCategory.INVOKE_PUBLIC_METHODS));
+    // The library looks these up by name, to learn which pools and drivers are there.
+    Stream.of(
+            "com.zaxxer.hikari.HikariDataSource",
+            "com.alibaba.druid.pool.DruidDataSource",
+            "org.apache.tomcat.jdbc.pool.PooledConnection",
+            "com.mysql.cj.jdbc.JdbcConnection",
+            "org.mariadb.jdbc.Connection")
+        .forEach(type -> hints.reflection().registerType(TypeReference.of(type)));
   }
 
   /** Templates read the arguments' properties, and validation reads the bean's class files. */

@@ -2,12 +2,9 @@ package io.github.namedlock.internal.mysql;
 
 import java.sql.Connection;
 import java.sql.SQLException;
-import org.springframework.jdbc.datasource.DataSourceUtils;
 
 /** Finds out whether a transaction is tied to rows as they were earlier. */
 public final class Snapshots {
-  private static final int TRANSACTION_IN_PROGRESS = 1568;
-
   private Snapshots() {}
 
   public static boolean canBeAsked(Connection connection) throws SQLException {
@@ -19,17 +16,10 @@ public final class Snapshots {
     if (connection.getTransactionIsolation() != Connection.TRANSACTION_REPEATABLE_READ) {
       return false;
     }
-    // Druid's wall filter refuses the statement, and other wrappers log its expected failure.
-    Connection bare = DataSourceUtils.getTargetConnection(connection).unwrap(Connection.class);
-    try {
-      // Changes nothing, and is refused exactly when the transaction has begun on the server.
-      Sql.execute(bare, "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ");
-      return false;
-    } catch (SQLException e) {
-      if (e.getErrorCode() == TRANSACTION_IN_PROGRESS) {
-        return true;
-      }
-      throw e;
-    }
+    // Druid's wall filter refuses the statement, so it goes past any wrapper.
+    Connection physical = Drivers.physical(connection);
+    // The server flags an open transaction in each answer but an error, so this gets a fresh one.
+    Sql.execute(physical, "DO 0");
+    return Drivers.isInTransaction(physical);
   }
 }
