@@ -18,6 +18,10 @@ class ServerFactsTest {
     "8.0.32, innodb_read_only, ON, read-only",
     "12.0.2-MariaDB, read_only, NO_LOCK, read-only",
     "8.0.36-28.1, wsrep_on, ON, Galera",
+    "8.0.32, read_only, 1, read-only",
+    "8.0.11-TiDB-v8.5.0, tidb_snapshot, '', TiDB",
+    "8.4.2-cluster, ndb_connectstring, '', NDB",
+    "8.4.2, read_only, 0, ",
     "5.7.5, , , ",
     "10.0.2-MariaDB, , , ",
     "26.10.0, read_only, OFF, "
