@@ -17,29 +17,34 @@ import org.springframework.jdbc.support.JdbcUtils;
  * The guard names that a transaction's own connection holds while it commits. A new holder does not
  * start until it has seen a lock's guard free, so a commit that passed the check ends before it.
  *
- * <p>Each step is one {@link CheckedSet} that also moves {@code wait_timeout}, so that a committer
- * that freezes lets go after the lease. A step that fails its check leaves {@code wait_timeout}
- * alone.
+ * <p>Each step is one {@link CheckedSet} that also moves the {@link GuardTimeouts}, so that a
+ * committer that freezes lets go after the lease. A step that fails its check leaves them alone.
  */
 public final class CommitGuard {
   private static final int LOCKS_PER_STATEMENT = 500;
-  private static final String SAVED = "@namedlock_wait_timeout";
 
   private final Connection connection;
+  private final Connection physical;
+  private final GuardTimeouts timeouts;
   private final List<List<ServerLock>> taken = new ArrayList<>();
   private @Nullable Statement statement;
   private boolean inDoubt;
 
-  public CommitGuard(Connection connection) {
+  public CommitGuard(Connection connection, GuardTimeouts timeouts) {
     this.connection = connection;
+    this.timeouts = timeouts;
+    physical = Drivers.physical(connection);
   }
 
-  /** Whether a connection's server fails a guard statement when it should. A proxy might not. */
+  /** Whether a statement like a guard's reaches the server. A proxy might answer it itself. */
   public static boolean worksOn(Connection connection) throws SQLException {
     try (Statement statement = Sql.statement(connection)) {
-      String unused = Sql.literal(Names.newToken());
-      return !CheckedSet.passes(
-          statement, "IS_USED_LOCK(" + unused + ")", ",wait_timeout=@@wait_timeout");
+      String nonce = Names.newToken();
+      return CheckedSet.passes(
+              statement,
+              "IS_FREE_LOCK(" + Sql.literal(nonce) + ")",
+              ",@namedlock_probe=" + Sql.literal(nonce) + ",wait_timeout=@@wait_timeout")
+          && nonce.equals(Sql.value(statement, "SELECT @namedlock_probe"));
     }
   }
 
@@ -64,10 +69,10 @@ public final class CommitGuard {
     for (int from = 0; from < grants.size(); from += LOCKS_PER_STATEMENT) {
       List<ServerLock> part =
           grants.subList(from, Math.min(grants.size(), from + LOCKS_PER_STATEMENT));
-      String save = from == 0 ? "," + SAVED + "=@@wait_timeout" : "";
+      String save = from == 0 ? timeouts.save() : "";
       try {
         if (!CheckedSet.passes(
-            statement(), takeAndCheck(part, lease), save + ",wait_timeout=" + lease.seconds())) {
+            statement(), takeAndCheck(part, lease), save + timeouts.setTo(lease.seconds()))) {
           return false;
         }
       } catch (SQLException | RuntimeException e) {
@@ -80,9 +85,9 @@ public final class CommitGuard {
   }
 
   /**
-   * A refusal lets the guards go at once: its {@code wait_timeout} is cancelled, so nothing else
-   * would. The steps are not compared with {@code <=>}: after a NULL, MySQL evaluates its operand
-   * again, and would take a guard twice.
+   * A refusal lets the guards go at once: its timeouts are not set, so nothing else would. The
+   * steps are not compared with {@code <=>}: after a NULL, MySQL evaluates its operand again, and
+   * would take a guard twice.
    */
   private static CharSequence takeAndCheck(List<ServerLock> grants, Lease lease) {
     StringBuilder sql = new StringBuilder(320 * grants.size()).append("IF(CONCAT(");
@@ -102,7 +107,7 @@ public final class CommitGuard {
   }
 
   /**
-   * Releases the guards and restores {@code wait_timeout}, or else destroys the connection.
+   * Releases the guards and restores the timeouts, or else destroys the connection.
    *
    * @return whether the server confirmed it
    */
@@ -110,7 +115,7 @@ public final class CommitGuard {
     try {
       boolean released = !inDoubt;
       for (int i = 0; released && i < taken.size(); i++) {
-        String restore = i == taken.size() - 1 ? ",wait_timeout=" + SAVED : "";
+        String restore = i == taken.size() - 1 ? timeouts.restore() : "";
         released =
             CheckedSet.passes(
                 statement(),
@@ -124,7 +129,7 @@ public final class CommitGuard {
     } catch (SQLException | RuntimeException e) {
       new BackgroundLog(CommitGuard.class).debug("Could not release a commit guard", e);
     }
-    ConnectionSource.abort(connection);
+    ConnectionSource.abort(connection, physical);
     return false;
   }
 

@@ -2,12 +2,12 @@ package io.github.namedlock.internal.mysql;
 
 import static java.util.Objects.requireNonNull;
 
+import com.alibaba.druid.pool.DruidDataSource;
 import io.github.namedlock.internal.server.BackgroundLog;
-import io.github.namedlock.internal.server.Lease;
 import io.github.namedlock.internal.server.SessionFailure;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.util.Properties;
+import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
@@ -19,7 +19,6 @@ import org.springframework.jdbc.datasource.SimpleDriverDataSource;
 import org.springframework.jdbc.datasource.TransactionAwareDataSourceProxy;
 import org.springframework.jdbc.datasource.lookup.AbstractRoutingDataSource;
 import org.springframework.jdbc.support.JdbcUtils;
-import org.springframework.util.ClassUtils;
 
 /**
  * Where lock connections come from. They are borrowed on the library's own threads, where {@link
@@ -28,8 +27,10 @@ import org.springframework.util.ClassUtils;
  */
 public final class ConnectionSource {
   private static final BackgroundLog log = new BackgroundLog(ConnectionSource.class);
-  private static final boolean HIKARI = isPresent("com.zaxxer.hikari.HikariDataSource");
-  private static final boolean TOMCAT = isPresent("org.apache.tomcat.jdbc.pool.PooledConnection");
+  private static final boolean HIKARI = Drivers.isPresent("com.zaxxer.hikari.HikariDataSource");
+  private static final boolean DRUID = Drivers.isPresent("com.alibaba.druid.pool.DruidDataSource");
+  private static final boolean TOMCAT =
+      Drivers.isPresent("org.apache.tomcat.jdbc.pool.PooledConnection");
 
   /** Connection settings, each of which may be missing. */
   public record Login(@Nullable String url, @Nullable String username, @Nullable String password) {
@@ -63,23 +64,25 @@ public final class ConnectionSource {
     this.whyNoSource = whyNoSource;
   }
 
-  private static boolean isPresent(String className) {
-    return ClassUtils.isPresent(className, ConnectionSource.class.getClassLoader());
-  }
-
   Borrowed borrow() throws SQLException {
     DataSource target = source == null ? null : withoutProxies(source);
     if (target == null && overrides.url() == null) {
       throw new SessionFailure(SessionFailure.Kind.REFUSED, whyNoSource);
     }
-    DataSource unpooled =
-        HIKARI && target != null ? HikariSettings.unpooled(target, overrides) : null;
+    Connection unpooled =
+        HIKARI && target != null
+            ? HikariSettings.open(
+                target, overrides.url(), overrides.username(), overrides.password())
+            : null;
     if (unpooled == null && !overrides.isEmpty()) {
-      unpooled = overridden();
+      unpooled = overridden().getConnection();
     }
-    return new Borrowed(
-        DataSourceUtils.doGetConnection(unpooled != null ? unpooled : requireNonNull(target)),
-        unpooled == null);
+    if (unpooled == null && DRUID) {
+      unpooled = Druid.open(requireNonNull(target));
+    }
+    return unpooled != null
+        ? new Borrowed(unpooled, false)
+        : new Borrowed(DataSourceUtils.doGetConnection(requireNonNull(target)), true);
   }
 
   /** A router is asked on this thread, which has no tenant and no read-only transaction. */
@@ -110,33 +113,39 @@ public final class ConnectionSource {
             .username(overrides.username() != null ? overrides.username() : application.username())
             .password(overrides.password() != null ? overrides.password() : application.password())
             .build();
-    driver.setConnectionProperties(driverProperties(String.valueOf(driver.getUrl())));
+    driver.setConnectionProperties(Drivers.properties(String.valueOf(driver.getUrl())));
     return driver;
   }
 
-  /** Driver properties for a connection that only ever serves locks. */
-  static Properties driverProperties(String url) {
-    Properties properties = new Properties();
-    if (url.contains(":mysql:") || url.contains(":mariadb:")) {
-      // Without these, a server that accepts and then says nothing blocks an attempt for good.
-      properties.setProperty("connectTimeout", Long.toString(Lease.CONNECT_TIMEOUT.toMillis()));
-      properties.setProperty("socketTimeout", Long.toString(Lease.CONNECT_TIMEOUT.toMillis()));
-      // With these, Connector/J reads an answer with fewer system calls.
-      properties.setProperty("useReadAheadInput", "false");
-      properties.setProperty("useUnbufferedInput", "false");
+  /**
+   * Closes a connection's socket, so that no pool can hand its session to anyone else.
+   *
+   * @param physical from when the connection was lent. A pool that has taken it back as abandoned
+   *     keeps the session and its locks alive, and the lent connection no longer leads to it
+   */
+  static void abort(Connection connection, Connection physical) {
+    for (Connection each : List.of(connection, physical)) {
+      try {
+        if (TOMCAT) {
+          Tomcat.discard(each);
+        }
+        each.abort(Runnable::run);
+      } catch (SQLException | RuntimeException e) {
+        log.debug("Could not abort a connection", e);
+      }
     }
-    return properties;
   }
 
-  /** Closes a connection's socket, so that no pool can hand its session to anyone else. */
-  static void abort(Connection connection) {
-    try {
-      if (TOMCAT) {
-        Tomcat.discard(connection);
+  /** Opens connections beside a Druid pool, which may take a long-held one back as abandoned. */
+  private static final class Druid {
+    static @Nullable Connection open(DataSource source) throws SQLException {
+      if (!source.isWrapperFor(DruidDataSource.class)) {
+        return null;
       }
-      connection.abort(Runnable::run);
-    } catch (SQLException | RuntimeException e) {
-      log.debug("Could not abort a connection", e);
+      DruidDataSource pool = source.unwrap(DruidDataSource.class);
+      // Until it has started, the pool has no driver and its password may be encrypted.
+      pool.init();
+      return pool.createPhysicalConnection().getPhysicalConnection();
     }
   }
 
@@ -152,12 +161,14 @@ public final class ConnectionSource {
   /** A connection that is ours until it is destroyed. */
   static final class Borrowed {
     private final Connection connection;
+    private final Connection physical;
     private final boolean pooled;
     private final AtomicBoolean gone = new AtomicBoolean();
 
     Borrowed(Connection connection, boolean pooled) {
       this.connection = connection;
       this.pooled = pooled;
+      physical = Drivers.physical(connection);
     }
 
     Connection connection() {
@@ -172,7 +183,7 @@ public final class ConnectionSource {
     void destroy(boolean orderly) {
       if (!gone.getAndSet(true)) {
         if (pooled || !orderly) {
-          abort(connection);
+          abort(connection, physical);
         }
         JdbcUtils.closeConnection(connection);
       }

@@ -12,7 +12,6 @@ import java.util.Properties;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.BeanUtils;
-import org.springframework.jdbc.datasource.AbstractDataSource;
 import org.springframework.jdbc.support.JdbcUtils;
 import org.springframework.util.ClassUtils;
 import org.springframework.util.ReflectionUtils;
@@ -22,42 +21,42 @@ import org.springframework.util.ReflectionUtils;
  * wait behind it or trip its leak detection. Settings are read for each one, as credentials can
  * change.
  */
-final class HikariSettings extends AbstractDataSource {
+final class HikariSettings {
   private final HikariDataSource pool;
-  private final ConnectionSource.Login overrides;
+  private final @Nullable String otherUrl;
 
-  private HikariSettings(HikariDataSource pool, ConnectionSource.Login overrides) {
+  private HikariSettings(HikariDataSource pool, @Nullable String otherUrl) {
     this.pool = pool;
-    this.overrides = overrides;
+    this.otherUrl = otherUrl;
   }
 
-  /** Null unless the source is, or wraps, a Hikari pool. */
-  static @Nullable DataSource unpooled(DataSource source, ConnectionSource.Login overrides)
+  /**
+   * Null unless the source is, or wraps, a Hikari pool. Each of the other arguments replaces the
+   * pool's own setting, unless it is null.
+   */
+  static @Nullable Connection open(
+      DataSource source, @Nullable String url, @Nullable String username, @Nullable String password)
       throws SQLException {
-    return source.isWrapperFor(HikariDataSource.class)
-        ? new HikariSettings(source.unwrap(HikariDataSource.class), overrides)
-        : null;
+    if (!source.isWrapperFor(HikariDataSource.class)) {
+      return null;
+    }
+    HikariSettings settings = new HikariSettings(source.unwrap(HikariDataSource.class), url);
+    Credentials credentials = settings.credentials();
+    return settings.open(
+        username != null ? username : credentials.getUsername(),
+        password != null ? password : credentials.getPassword());
   }
 
-  @Override
-  public Connection getConnection() throws SQLException {
-    Credentials credentials = credentials();
-    return getConnection(
-        overrides.username() != null ? overrides.username() : credentials.getUsername(),
-        overrides.password() != null ? overrides.password() : credentials.getPassword());
-  }
-
-  @Override
-  public Connection getConnection(@Nullable String username, @Nullable String password)
+  private Connection open(@Nullable String username, @Nullable String password)
       throws SQLException {
     DataSource driver = driver();
     Connection connection =
         username == null ? driver.getConnection() : driver.getConnection(username, password);
     try {
-      if (overrides.url() == null && pool.getCatalog() != null) {
+      if (otherUrl == null && pool.getCatalog() != null) {
         connection.setCatalog(pool.getCatalog());
       }
-      if (overrides.url() == null && pool.getConnectionInitSql() != null) {
+      if (otherUrl == null && pool.getConnectionInitSql() != null) {
         Sql.execute(connection, pool.getConnectionInitSql());
       }
       return connection;
@@ -93,20 +92,20 @@ final class HikariSettings extends AbstractDataSource {
   }
 
   private DataSource driver() {
-    String url = overrides.url() != null ? overrides.url() : pool.getJdbcUrl();
-    if (overrides.url() == null && pool.getDataSource() != null) {
+    String url = otherUrl != null ? otherUrl : pool.getJdbcUrl();
+    if (otherUrl == null && pool.getDataSource() != null) {
       return pool.getDataSource();
     }
-    if (overrides.url() == null && pool.getDataSourceClassName() != null) {
+    if (otherUrl == null && pool.getDataSourceClassName() != null) {
       DataSource driver =
           BeanUtils.instantiateClass(
               ClassUtils.resolveClassName(pool.getDataSourceClassName(), null), DataSource.class);
       PropertyElf.setTargetFromProperties(driver, pool.getDataSourceProperties());
       return driver;
     }
-    Properties properties = ConnectionSource.driverProperties(url);
+    Properties properties = Drivers.properties(url);
     properties.putAll(pool.getDataSourceProperties());
     return new DriverDataSource(
-        url, overrides.url() == null ? pool.getDriverClassName() : null, properties, null, null);
+        url, otherUrl == null ? pool.getDriverClassName() : null, properties, null, null);
   }
 }

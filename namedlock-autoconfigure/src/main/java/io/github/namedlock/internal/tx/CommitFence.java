@@ -5,15 +5,19 @@ import io.github.namedlock.NamedLockUnavailableException;
 import io.github.namedlock.internal.core.LocalHold;
 import io.github.namedlock.internal.core.LockEngine;
 import io.github.namedlock.internal.mysql.CommitGuard;
+import io.github.namedlock.internal.mysql.GuardTimeouts;
 import io.github.namedlock.internal.server.BackgroundLog;
 import io.github.namedlock.internal.server.LeasedSession;
 import io.github.namedlock.internal.tx.hibernate.HibernateSession;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.WeakHashMap;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 import org.springframework.jdbc.datasource.ConnectionHolder;
@@ -26,9 +30,22 @@ import org.springframework.transaction.support.TransactionSynchronizationManager
  * the lock session just before the commit.
  */
 public final class CommitFence {
+
+  /** Where transactions go. A URL alone does not say, as one name can lead to several servers. */
+  private record Route(@Nullable Object manager, @Nullable String url) {}
+
   private final LockEngine engine;
   private final TransactionTracker tracker;
-  private final Map<String, Boolean> guardedByUrl = new ConcurrentHashMap<>();
+
+  /**
+   * The routes to the locks' server, each with its guards' timeouts, or empty if it cannot carry a
+   * guard. They are kept for good: after a failover, a missing token must mean lost.
+   */
+  private final Map<Route, Optional<GuardTimeouts>> toSameServer = new ConcurrentHashMap<>();
+
+  /** The routes that do not lead to a lock session's server. The next session may be elsewhere. */
+  private final Map<LeasedSession, Set<Route>> toAnotherServer =
+      Collections.synchronizedMap(new WeakHashMap<>());
 
   public CommitFence(LockEngine engine, TransactionTracker tracker) {
     this.engine = engine;
@@ -57,9 +74,13 @@ public final class CommitFence {
     refuseIfLost(holds);
     Connection connection = flushedConnection(transaction);
     try {
-      if (connection == null || !isGuarded(connection, holds.get(0).serverLock().session())) {
+      CommitGuard guard =
+          connection == null
+              ? null
+              : newGuard(transaction, connection, holds.get(0).serverLock().channel());
+      if (guard == null) {
         confirm(holds);
-      } else if (!transaction.guards.take(connection, unguarded(holds), engine.client().lease())) {
+      } else if (!transaction.guards.take(guard, unguarded(holds), engine.sessions().lease())) {
         loseOneOf(channels(holds));
       }
     } catch (SQLException e) {
@@ -114,30 +135,37 @@ public final class CommitFence {
     return holds.stream().map(hold -> hold.serverLock().session()).distinct().toList();
   }
 
-  /** Settled once per URL, never per commit: after a failover, a missing token must mean lost. */
-  private boolean isGuarded(Connection connection, LeasedSession channel) throws SQLException {
-    if (channel.connection().url().isEmpty()) {
-      return false;
+  /** Null if the connection is on another server than the lock session, or cannot carry a guard. */
+  private @Nullable CommitGuard newGuard(
+      OpenTransaction transaction, Connection connection, LeasedSession channel)
+      throws SQLException {
+    if (channel.session().url().isEmpty()) {
+      return null;
     }
-    String url = Objects.toString(connection.getMetaData().getURL());
-    Boolean guarded = guardedByUrl.get(url);
-    if (guarded == null) {
-      boolean sameServer =
-          url.equals(channel.connection().url())
-              || CommitGuard.sees(connection, channel.connection());
-      guarded = sameServer && CommitGuard.worksOn(connection);
-      if (sameServer && !guarded) {
-        new BackgroundLog(CommitFence.class)
-            .warn(
-                "Something between the application and the server swallows SET statements, so"
-                    + " commits are checked without a guard");
+    Route route = new Route(transaction.manager, connection.getMetaData().getURL());
+    Optional<GuardTimeouts> timeouts = toSameServer.get(route);
+    if (timeouts == null) {
+      Set<Route> elsewhere =
+          toAnotherServer.computeIfAbsent(channel, unused -> ConcurrentHashMap.newKeySet());
+      if (elsewhere.contains(route) || !CommitGuard.sees(connection, channel.session())) {
+        elsewhere.add(route);
+        return null;
       }
-      // A token that is missing because the session is gone says nothing about the server.
-      if (sameServer || channel.confirm()) {
-        guardedByUrl.put(url, guarded);
-      }
+      timeouts = probe(connection);
+      toSameServer.put(route, timeouts);
     }
-    return guarded;
+    return timeouts.map(known -> new CommitGuard(connection, known)).orElse(null);
+  }
+
+  private static Optional<GuardTimeouts> probe(Connection connection) throws SQLException {
+    if (CommitGuard.worksOn(connection)) {
+      return Optional.of(GuardTimeouts.of(connection));
+    }
+    new BackgroundLog(CommitFence.class)
+        .warn(
+            "Something between the application and the server swallows SET statements, so"
+                + " commits are checked without a guard");
+    return Optional.empty();
   }
 
   /** The transaction's server did not confirm the locks, whatever their sessions believe. */

@@ -3,7 +3,6 @@ package io.github.namedlock.internal.tx;
 import io.github.namedlock.internal.core.LocalHold;
 import io.github.namedlock.internal.mysql.CommitGuard;
 import io.github.namedlock.internal.server.Lease;
-import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.HashSet;
 import java.util.List;
@@ -20,8 +19,7 @@ final class TransactionGuards {
   }
 
   /** Takes the locks' guards, and says whether the server confirmed that the locks are held. */
-  boolean take(Connection connection, List<LocalHold> holds, Lease lease) throws SQLException {
-    CommitGuard taken = new CommitGuard(connection);
+  boolean take(CommitGuard taken, List<LocalHold> holds, Lease lease) throws SQLException {
     guard = taken;
     guarded.addAll(holds);
     holds.forEach(hold -> hold.setGuardOpen(true));
