@@ -2,22 +2,23 @@ package io.github.namedlock.internal.jobs;
 
 import io.github.namedlock.internal.method.InvalidLockException;
 import io.github.namedlock.internal.method.LockedMethod;
+import io.github.namedlock.internal.method.RunTagAdvice;
 import java.lang.reflect.Field;
 import java.lang.reflect.Method;
-import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.framework.AopProxyUtils;
+import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.beans.factory.config.ConfigurableBeanFactory;
 import org.springframework.beans.factory.config.EmbeddedValueResolver;
 import org.springframework.context.ApplicationListener;
 import org.springframework.context.event.ContextRefreshedEvent;
-import org.springframework.core.Ordered;
 import org.springframework.core.annotation.AnnotatedElementUtils;
 import org.springframework.scheduling.TaskScheduler;
 import org.springframework.scheduling.annotation.Scheduled;
@@ -31,10 +32,13 @@ import org.springframework.util.StringUtils;
 
 /**
  * Puts a {@link JobScheduler} in front of the application's scheduler, and tells it which of the
- * tasks that it is given are locked methods. The monitor guards the candidates.
+ * tasks that it is given are locked methods. The monitor guards what has been matched.
+ *
+ * <p>It has no order, which puts it last: as a configurer it wraps whichever scheduler the
+ * application's own have set, and as a post-processor it follows the one for {@code @Async}.
  */
 public final class JobFinder
-    implements SchedulingConfigurer, ApplicationListener<ContextRefreshedEvent>, Ordered {
+    implements SchedulingConfigurer, BeanPostProcessor, ApplicationListener<ContextRefreshedEvent> {
 
   /** The classes whose fields lead from a scheduled task to its method. */
   public static final List<String> TASK_WRAPPERS =
@@ -46,7 +50,7 @@ public final class JobFinder
 
   private final ConfigurableBeanFactory beans;
   private final Supplier<Jobs> jobs;
-  private final List<Candidate> candidates = new ArrayList<>();
+  private final List<Candidate> candidates = new CopyOnWriteArrayList<>();
   private boolean schedulingEnabled;
 
   public JobFinder(ConfigurableBeanFactory beans, Supplier<Jobs> jobs) {
@@ -55,7 +59,7 @@ public final class JobFinder
   }
 
   /** Notes a bean's locked methods, before Spring schedules them. */
-  public synchronized void add(String beanName, Object bean, Collection<LockedMethod> methods) {
+  public void add(String beanName, Object bean, Collection<LockedMethod> methods) {
     for (LockedMethod method : methods) {
       if (method.isJob()) {
         candidates.add(
@@ -64,10 +68,14 @@ public final class JobFinder
     }
   }
 
-  /** Last, so that it wraps whichever scheduler the application's own configurers have set. */
   @Override
-  public int getOrder() {
-    return Ordered.LOWEST_PRECEDENCE;
+  public Object postProcessAfterInitialization(Object bean, String beanName) {
+    for (Candidate candidate : candidates) {
+      if (candidate.target().beanName().equals(beanName) && leadsTo(bean, candidate.target())) {
+        RunTagAdvice.addTo(bean, candidate.target().method());
+      }
+    }
+    return bean;
   }
 
   @Override
@@ -107,15 +115,19 @@ public final class JobFinder
 
   private static boolean isFor(
       ScheduledJob.Target target, @Nullable Object bean, ScheduledTaskObservationContext context) {
-    if (!target.method().method().getName().equals(context.getMethod().getName())) {
-      return false;
-    }
-    for (Object layer = bean; layer != null; layer = AopProxyUtils.getSingletonTarget(layer)) {
+    Method method = target.method().method();
+    return bean == null
+        ? context.getMethod().equals(method)
+        : context.getMethod().getName().equals(method.getName()) && leadsTo(bean, target);
+  }
+
+  private static boolean leadsTo(Object proxy, ScheduledJob.Target target) {
+    for (Object layer = proxy; layer != null; layer = AopProxyUtils.getSingletonTarget(layer)) {
       if (layer == target.bean()) {
         return true;
       }
     }
-    return bean == null && context.getMethod().equals(target.method().method());
+    return false;
   }
 
   private static @Nullable Object field(@Nullable Object wrapper, String name) {

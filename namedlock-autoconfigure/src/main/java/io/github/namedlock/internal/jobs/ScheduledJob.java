@@ -4,6 +4,7 @@ import io.github.namedlock.NamedLockListener;
 import io.github.namedlock.RunOutcome;
 import io.github.namedlock.internal.core.LockRequest;
 import io.github.namedlock.internal.method.LockedMethod;
+import io.github.namedlock.internal.method.RunTag;
 import io.github.namedlock.internal.server.HelperSession;
 import java.time.Clock;
 import java.time.Instant;
@@ -25,7 +26,8 @@ public final class ScheduledJob implements Job.Host {
     }
   }
 
-  private record Expected(Consumer<@Nullable RunOutcome> listener, Instant until) {}
+  /** An {@code @Async} run that has been handed to its executor. */
+  private record AsyncRun(RunTag tag, Instant startBy, Runnable giveUp) {}
 
   private final Jobs jobs;
   private final Target target;
@@ -36,7 +38,7 @@ public final class ScheduledJob implements Job.Host {
   private final Job job;
 
   private volatile List<String> lockNames;
-  private volatile @Nullable Expected expected;
+  private volatile @Nullable AsyncRun asyncRun;
   private volatile @Nullable ScheduledFuture<?> future;
   private volatile NamedLockListener.@Nullable RunEvent last;
   private volatile @Nullable Instant nextDue;
@@ -119,11 +121,9 @@ public final class ScheduledJob implements Job.Host {
   void tick() {
     job.tick();
     // An executor that drops an @Async call must not leave the job "running" for good.
-    Expected call = expected;
-    if (call != null
-        && clock().instant().isAfter(call.until())
-        && target.method().withdraw(target.bean(), call.listener())) {
-      call.listener().accept(null);
+    AsyncRun run = asyncRun;
+    if (run != null && clock().instant().isAfter(run.startBy()) && run.tag().take()) {
+      run.giveUp().run();
     }
   }
 
@@ -201,17 +201,16 @@ public final class ScheduledJob implements Job.Host {
           onEnd.accept(outcome);
         };
 
-    LockedMethod method = target.method();
-    method.expectCall(target.bean(), end);
+    RunTag tag = new RunTag(target.bean(), target.method(), end);
     // Unless the call reaches the lock's advice, earlier advice has thrown or skipped it.
     RunOutcome unreached = RunOutcome.FAILED;
     try {
-      task.run();
-      unreached = method.isAsync() ? null : RunOutcome.ELSEWHERE;
+      tag.run(task);
+      unreached = target.method().isAsync() ? null : RunOutcome.ELSEWHERE;
     } finally {
       if (unreached == null) {
-        expected = new Expected(end, nextDue);
-      } else if (method.withdraw(target.bean(), end)) {
+        asyncRun = new AsyncRun(tag, nextDue, () -> end.accept(null));
+      } else if (tag.take()) {
         end.accept(unreached);
       }
     }

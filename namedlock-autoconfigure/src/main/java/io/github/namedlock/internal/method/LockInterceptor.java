@@ -39,7 +39,7 @@ final class LockInterceptor implements MethodInterceptor {
       return LockedSubscription.publisher(locker, method, (ProxyMethodInvocation) invocation);
     }
     boolean future = method.returns == Returns.FUTURE;
-    Consumer<RunOutcome> onEnd = method.takeUpExpectation(target);
+    Consumer<RunOutcome> onEnd = RunTag.takeFor(target, method);
     LockedCall call;
     try {
       call =

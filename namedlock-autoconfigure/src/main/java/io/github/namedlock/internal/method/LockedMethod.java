@@ -3,18 +3,13 @@ package io.github.namedlock.internal.method;
 import io.github.namedlock.LockOptions;
 import io.github.namedlock.MysqlNamedLock;
 import io.github.namedlock.OnBusy;
-import io.github.namedlock.RunOutcome;
 import io.github.namedlock.internal.core.LockRequest;
 import io.github.namedlock.internal.tx.MethodTransaction;
 import java.lang.reflect.Method;
 import java.time.Duration;
-import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.Deque;
-import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Objects;
-import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -44,10 +39,6 @@ public final class LockedMethod {
   private final UnaryOperator<String> placeholders;
   private final boolean async;
   private final boolean job;
-
-  /** By bean: who wants to know how the next calls end. Guarded by its own monitor. */
-  private final IdentityHashMap<Object, Deque<Consumer<RunOutcome>>> expected =
-      new IdentityHashMap<>(1);
 
   LockedMethod(
       Method method,
@@ -162,32 +153,5 @@ public final class LockedMethod {
       template.evaluate(expressions, target, arguments, names);
     }
     return names;
-  }
-
-  /** Asks to be told how the next call on a bean ends, on whichever thread that is. */
-  public void expectCall(Object target, Consumer<RunOutcome> onEnd) {
-    synchronized (expected) {
-      expected.computeIfAbsent(target, bean -> new ArrayDeque<>(1)).add(onEnd);
-    }
-  }
-
-  /** Takes a request back, and returns whether no call had taken it up yet. */
-  public boolean withdraw(Object target, Consumer<RunOutcome> onEnd) {
-    synchronized (expected) {
-      Deque<Consumer<RunOutcome>> queue = expected.get(target);
-      return queue != null && queue.remove(onEnd);
-    }
-  }
-
-  /** Who is to be told, once, how the call that is starting now ends. */
-  Consumer<RunOutcome> takeUpExpectation(Object target) {
-    Consumer<RunOutcome> onEnd = null;
-    if (job) {
-      synchronized (expected) {
-        Deque<Consumer<RunOutcome>> queue = expected.get(target);
-        onEnd = queue == null ? null : queue.poll();
-      }
-    }
-    return onEnd != null ? onEnd : outcome -> {};
   }
 }

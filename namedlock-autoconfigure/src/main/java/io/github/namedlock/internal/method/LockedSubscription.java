@@ -49,7 +49,7 @@ final class LockedSubscription {
     this.locker = locker;
     this.method = method;
     this.invocation = invocation;
-    onEnd = method.takeUpExpectation(requireNonNull(invocation.getThis()));
+    onEnd = RunTag.takeFor(requireNonNull(invocation.getThis()), method);
   }
 
   static Object publisher(
