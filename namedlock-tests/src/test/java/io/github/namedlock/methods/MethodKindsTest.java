@@ -214,6 +214,23 @@ class MethodKindsTest extends ServerTest {
         .isTrue();
   }
 
+  static class Games {
+    public String league() {
+      return "north";
+    }
+
+    @MysqlNamedLock("#{target.league()}:#{@season}:#{#p1.id}:#{#p0.id + 1}:#{#p2}")
+    boolean play(Order p1, long p2, BooleanSupplier body) {
+      return body.getAsBoolean();
+    }
+  }
+
+  @Test
+  void anExpressionSeesTheBeanOtherBeansAndParametersThatAreNamedLikePositions() {
+    Games games = app(Games.class).bean("season", String.class, "spring").start().get(Games.class);
+    assertThat(games.play(new Order(1), 7, held("north:spring:1:2:7"))).isTrue();
+  }
+
   @Test
   void aKeyThatWouldNotLockIsAnErrorThatNamesTheExpression() {
     Keys keys = app(Keys.class).start().get(Keys.class);

@@ -19,7 +19,7 @@ import org.springframework.core.ResolvableType;
 import org.springframework.core.annotation.AnnotatedElementUtils;
 import org.springframework.core.annotation.MergedAnnotations;
 import org.springframework.core.env.Environment;
-import org.springframework.expression.EvaluationContext;
+import org.springframework.expression.spel.support.StandardEvaluationContext;
 import org.springframework.scheduling.annotation.Async;
 import org.springframework.scheduling.annotation.Scheduled;
 import org.springframework.util.PropertyPlaceholderHelper;
@@ -35,7 +35,6 @@ public final class LockedMethod {
   final MethodTransaction transaction;
 
   private final List<NameTemplate> templates;
-  private final EvaluationContext expressions;
   private final UnaryOperator<String> placeholders;
   private final boolean async;
   private final boolean job;
@@ -46,16 +45,15 @@ public final class LockedMethod {
       MysqlNamedLock lock,
       BeanFactory beans,
       Environment environment,
-      EvaluationContext expressions) {
+      StandardEvaluationContext expressions) {
     this.method = method;
-    this.expressions = expressions;
     placeholders = text -> resolve(method, text, environment);
     if (lock.value().length == 0) {
       throw new InvalidLockException(method, "it names no lock", "Give the lock a name.");
     }
     templates =
         Stream.of(lock.value())
-            .map(text -> new NameTemplate(method, placeholders.apply(text), beans))
+            .map(text -> new NameTemplate(method, placeholders.apply(text), beans, expressions))
             .toList();
     options =
         new LockOptions(
@@ -150,7 +148,7 @@ public final class LockedMethod {
   public List<LockRequest.Name> names(Object target, @Nullable Object[] arguments) {
     List<LockRequest.Name> names = new ArrayList<>(templates.size());
     for (NameTemplate template : templates) {
-      template.evaluate(expressions, target, arguments, names);
+      template.evaluate(target, arguments, names);
     }
     return names;
   }

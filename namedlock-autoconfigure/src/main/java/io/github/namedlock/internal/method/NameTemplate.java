@@ -11,6 +11,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.BeanFactory;
+import org.springframework.context.expression.MethodBasedEvaluationContext;
 import org.springframework.core.DefaultParameterNameDiscoverer;
 import org.springframework.expression.EvaluationContext;
 import org.springframework.expression.EvaluationException;
@@ -30,6 +31,7 @@ import org.springframework.expression.spel.ast.Selection;
 import org.springframework.expression.spel.ast.VariableReference;
 import org.springframework.expression.spel.standard.SpelExpression;
 import org.springframework.expression.spel.standard.SpelExpressionParser;
+import org.springframework.expression.spel.support.StandardEvaluationContext;
 
 /** One name in an annotation, parsed and checked at start-up. */
 public final class NameTemplate {
@@ -38,14 +40,20 @@ public final class NameTemplate {
       new DefaultParameterNameDiscoverer();
   private static final Pattern STRAY_VARIABLE = Pattern.compile("#([\\p{L}_][\\w.]*)|\\{(\\w+)}");
 
+  /** What {@code #root} is. */
+  public record Root(Object target) {}
+
   private final Method method;
   private final String text;
   private final List<Expression> parts;
+  private final StandardEvaluationContext shared;
   private final Map<String, Integer> variables = new HashMap<>();
+  private final Map<Expression, Integer> bareArguments = new HashMap<>();
 
   /** {@code text} has had its placeholders resolved. */
-  NameTemplate(Method method, String text, BeanFactory beans) {
+  NameTemplate(Method method, String text, BeanFactory beans, StandardEvaluationContext shared) {
     this.method = method;
+    this.shared = shared;
     this.text = text;
     if (text.isBlank()) {
       throw new InvalidLockException(method, "a name is empty", "Give the lock a name.");
@@ -66,6 +74,12 @@ public final class NameTemplate {
     for (Expression part : parts) {
       if (part instanceof SpelExpression expression) {
         check(expression.getAST(), true, parameters, beans);
+        if (expression.getAST() instanceof VariableReference variable) {
+          Integer position = variables.get(variable.toStringAST().substring(1));
+          if (position != null) {
+            bareArguments.put(part, position);
+          }
+        }
       } else {
         checkLiteral(part.getExpressionString(), parameters);
         literalLength += part.getExpressionString().length();
@@ -154,17 +168,13 @@ public final class NameTemplate {
   }
 
   /** Adds this call's names. What an argument yields is only ever appended, never parsed. */
-  void evaluate(
-      EvaluationContext shared,
-      Object target,
-      @Nullable Object[] arguments,
-      List<LockRequest.Name> into) {
+  void evaluate(Object target, @Nullable Object[] arguments, List<LockRequest.Name> into) {
     List<String> names = List.of("");
     for (Expression part : parts) {
       List<String> values =
           part instanceof LiteralExpression
               ? List.of(part.getExpressionString())
-              : values(part, new CallContext(shared, target, variables, arguments));
+              : values(part, target, arguments);
       if (names.size() == 1 && values.size() == 1) {
         names = List.of(names.get(0).concat(values.get(0)));
       } else {
@@ -177,9 +187,12 @@ public final class NameTemplate {
     }
   }
 
-  private List<String> values(Expression part, EvaluationContext context) {
+  private List<String> values(Expression part, Object target, @Nullable Object[] arguments) {
+    // Most parts are a bare argument, which is not worth building a context for.
+    Integer position = bareArguments.get(part);
     try {
-      return NameParts.of(part.getValue(context));
+      return NameParts.of(
+          position != null ? arguments[position] : part.getValue(context(target, arguments)));
     } catch (EvaluationException | IllegalArgumentException e) {
       throw new IllegalArgumentException(
           "No lock name for "
@@ -192,5 +205,22 @@ public final class NameTemplate {
                   : e.getMessage()),
           e);
     }
+  }
+
+  private EvaluationContext context(Object target, @Nullable Object[] arguments) {
+    StandardEvaluationContext context =
+        new MethodBasedEvaluationContext(new Root(target), method, arguments, PARAMETERS) {
+          /**
+           * Uses the positions found at start-up. Spring would look the names up on each call, and
+           * would give the second argument for a first parameter that is named {@code p1}.
+           */
+          @Override
+          protected void lazyLoadArguments() {
+            variables.forEach((name, position) -> setVariable(name, arguments[position]));
+          }
+        };
+    shared.applyDelegatesTo(context);
+    context.setBeanResolver(shared.getBeanResolver());
+    return context;
   }
 }
