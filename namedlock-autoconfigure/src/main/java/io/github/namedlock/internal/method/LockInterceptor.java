@@ -2,9 +2,7 @@ package io.github.namedlock.internal.method;
 
 import static java.util.Objects.requireNonNull;
 
-import io.github.namedlock.NamedLockBusyException;
 import io.github.namedlock.NamedLockException;
-import io.github.namedlock.NamedLockUnavailableException;
 import io.github.namedlock.RunOutcome;
 import io.github.namedlock.internal.tx.LockedCall;
 import io.github.namedlock.internal.tx.Locker;
@@ -52,7 +50,7 @@ final class LockInterceptor implements MethodInterceptor {
                   method.transaction,
                   invocation.getArguments());
     } catch (RuntimeException | Error e) {
-      onEnd.accept(refused(e));
+      onEnd.accept(RunOutcomes.refused(e));
       if (future && e instanceof NamedLockException) {
         return CompletableFuture.failedFuture(e);
       }
@@ -125,7 +123,7 @@ final class LockInterceptor implements MethodInterceptor {
       ending = e;
       throw e;
     } finally {
-      onEnd.accept(ended(call, ending));
+      onEnd.accept(RunOutcomes.ended(call, ending));
     }
   }
 
@@ -142,7 +140,7 @@ final class LockInterceptor implements MethodInterceptor {
                         : error)
                 .thenAcceptAsync(
                     failure -> {
-                      onEnd.accept(ended(call, failure));
+                      onEnd.accept(RunOutcomes.ended(call, failure));
                       if (failure == null) {
                         result.complete(value);
                       } else {
@@ -157,21 +155,5 @@ final class LockInterceptor implements MethodInterceptor {
           }
         });
     return result;
-  }
-
-  static RunOutcome refused(Throwable error) {
-    if (error instanceof NamedLockBusyException) {
-      return RunOutcome.BUSY;
-    }
-    return error instanceof NamedLockUnavailableException
-        ? RunOutcome.UNAVAILABLE
-        : RunOutcome.FAILED;
-  }
-
-  static RunOutcome ended(LockedCall call, @Nullable Throwable failure) {
-    if (call.reportedLoss()) {
-      return RunOutcome.LOST;
-    }
-    return failure == null ? RunOutcome.RAN : RunOutcome.FAILED;
   }
 }

@@ -7,7 +7,6 @@ import java.lang.reflect.Modifier;
 import java.lang.reflect.Proxy;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
-import java.util.LinkedHashSet;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
@@ -98,7 +97,7 @@ public final class LockedMethods {
 
   private Map<Method, LockedMethod> parse(Class<?> type) {
     Map<Method, LockedMethod> parsed = new LinkedHashMap<>();
-    for (Class<?> base : hierarchy(type)) {
+    for (Class<?> base : Supertypes.of(type)) {
       for (Method declared : base.getDeclaredMethods()) {
         // A JDK proxy's own methods are final and bare. What counts is on its interfaces.
         if (!annotatedNames(type).contains(declared.getName())
@@ -148,17 +147,5 @@ public final class LockedMethods {
       }
     }
     return nearest == null ? null : nearest.synthesize();
-  }
-
-  /** A type with its superclasses and all their interfaces. */
-  public static Set<Class<?>> hierarchy(Class<?> type) {
-    Set<Class<?>> all = new LinkedHashSet<>();
-    for (Class<?> base = type; base != null && base != Object.class; base = base.getSuperclass()) {
-      all.add(base);
-      for (Class<?> implemented : base.getInterfaces()) {
-        all.addAll(hierarchy(implemented));
-      }
-    }
-    return all;
   }
 }

@@ -80,7 +80,7 @@ final class LockedSubscription {
     }
     return Mono.fromFuture(granted, true)
         .publishOn(Schedulers.boundedElastic())
-        .doOnError(error -> report(LockInterceptor.refused(error)))
+        .doOnError(error -> report(RunOutcomes.refused(error)))
         .switchIfEmpty(Mono.fromRunnable(() -> report(RunOutcome.BUSY)))
         .flatMapMany(
             call ->
@@ -153,7 +153,7 @@ final class LockedSubscription {
     }
     return offThread
         .thenCompose(done -> call.exitLater(failure))
-        .whenComplete((ending, never) -> report(LockInterceptor.ended(call, ending)));
+        .whenComplete((ending, never) -> report(RunOutcomes.ended(call, ending)));
   }
 
   /** Gives up whatever is left when the subscription is over, however it ended. */

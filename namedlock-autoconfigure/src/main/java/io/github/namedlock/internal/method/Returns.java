@@ -123,7 +123,7 @@ enum Returns {
   }
 
   private static boolean isDeferred(Class<?> type) {
-    for (Class<?> base : LockedMethods.hierarchy(type)) {
+    for (Class<?> base : Supertypes.of(type)) {
       if (DEFERRED.contains(base.getName())) {
         return true;
       }

@@ -4,8 +4,8 @@ import static java.util.Objects.requireNonNull;
 
 import io.github.namedlock.internal.method.InvalidLockException;
 import io.github.namedlock.internal.method.LockedMethod;
-import io.github.namedlock.internal.method.LockedMethods;
 import io.github.namedlock.internal.method.NameTemplate;
+import io.github.namedlock.internal.method.Supertypes;
 import io.github.namedlock.internal.validation.CallScanner.Call;
 import java.io.IOException;
 import java.io.InputStream;
@@ -60,7 +60,7 @@ final class SelfCalls {
     methods.forEach(
         (declared, method) ->
             locked.put(declared.getName() + Type.getMethodDescriptor(declared), method));
-    for (Class<?> base : LockedMethods.hierarchy(type)) {
+    for (Class<?> base : Supertypes.of(type)) {
       beanTypes.add(Type.getInternalName(base));
     }
   }
