@@ -1,15 +1,19 @@
 package io.github.namedlock.internal.jobs;
 
+import static java.util.Objects.requireNonNull;
+
 import io.github.namedlock.internal.method.InvalidLockException;
 import io.github.namedlock.internal.method.LockedMethod;
 import io.github.namedlock.internal.method.RunTagAdvice;
 import java.lang.reflect.Field;
 import java.lang.reflect.Method;
+import java.time.Clock;
 import java.util.Collection;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -83,15 +87,44 @@ public final class JobFinder
     schedulingEnabled = true;
     TaskScheduler scheduler = registrar.getScheduler();
     if (scheduler != null) {
-      registrar.setTaskScheduler(new JobScheduler(scheduler, this, jobs));
+      registrar.setTaskScheduler(
+          new JobScheduler(scheduler, (task, timetable) -> createJob(scheduler, task, timetable)));
     }
+  }
+
+  private @Nullable ScheduledJob createJob(
+      TaskScheduler scheduler, Runnable task, Timetable timetable) {
+    ScheduledJob.Target target = match(task, timetable);
+    if (target == null) {
+      return null;
+    }
+    Clock clock = clockOf(scheduler, task);
+    ScheduledJob job =
+        new ScheduledJob(jobs.get(), target, timetable.in(clock.getZone()), scheduler, clock, task);
+    jobs.get().add(job);
+    return job;
+  }
+
+  /**
+   * The clock of the scheduler that will run a task. Spring's router shows only the system's, but
+   * lets a trigger see the real one. A trigger with no next time schedules nothing.
+   */
+  private static Clock clockOf(TaskScheduler scheduler, Runnable task) {
+    AtomicReference<Clock> clock = new AtomicReference<>(scheduler.getClock());
+    scheduler.schedule(
+        task,
+        context -> {
+          clock.set(context.getClock());
+          return null;
+        });
+    return requireNonNull(clock.get());
   }
 
   /**
    * Spring's wrappers hide a task's method, and their {@code toString()} is the same for two beans
    * behind one interface. So this reads their fields, and start-up fails if that finds too little.
    */
-  synchronized ScheduledJob.@Nullable Target match(Runnable task, Timetable timetable) {
+  private synchronized ScheduledJob.@Nullable Target match(Runnable task, Timetable timetable) {
     Object inner = candidates.isEmpty() ? null : field(task, "runnable");
     ScheduledTaskObservationContext context =
         inner instanceof ScheduledMethodRunnable plain

@@ -11,8 +11,6 @@ import java.util.Deque;
 import java.util.List;
 import java.util.concurrent.ScheduledFuture;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.concurrent.atomic.AtomicReference;
-import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.springframework.scheduling.TaskScheduler;
 import org.springframework.scheduling.Trigger;
@@ -23,45 +21,38 @@ import org.springframework.scheduling.support.CronTrigger;
  * Stands in front of the application's scheduler, and gives each locked job its exact due times.
  */
 final class JobScheduler implements TaskScheduler {
-  private final TaskScheduler scheduler;
-  private final JobFinder finder;
-  private final Supplier<Jobs> jobs;
+  /** What the scheduler needs from a locked job. */
+  interface LockedJob {
+    Clock clock();
 
-  JobScheduler(TaskScheduler scheduler, JobFinder finder, Supplier<Jobs> jobs) {
+    Timetable timetable();
+
+    /** How long to put off the first run, so that the node knows the markers by then. */
+    Duration untilSettled();
+
+    void setNextDue(@Nullable Instant nextDue);
+
+    void setFuture(@Nullable ScheduledFuture<?> future);
+
+    /** Called on the scheduler's thread when a run is due. */
+    void fire(Instant due);
+  }
+
+  interface JobFactory {
+    /** The job that is to run in place of a task, or null if the task is no locked job. */
+    @Nullable LockedJob create(Runnable task, Timetable timetable);
+  }
+
+  private final TaskScheduler scheduler;
+  private final JobFactory jobs;
+
+  JobScheduler(TaskScheduler scheduler, JobFactory jobs) {
     this.scheduler = scheduler;
-    this.finder = finder;
     this.jobs = jobs;
   }
 
-  private @Nullable ScheduledJob job(Runnable task, Timetable timetable) {
-    ScheduledJob.Target target = finder.match(task, timetable);
-    if (target == null) {
-      return null;
-    }
-    Clock clock = clockOf(task);
-    ScheduledJob job =
-        new ScheduledJob(jobs.get(), target, timetable.in(clock.getZone()), scheduler, clock, task);
-    jobs.get().add(job);
-    return job;
-  }
-
-  /**
-   * The clock of the scheduler that will run a task. Spring's router shows only the system's, but
-   * lets a trigger see the real one. A trigger with no next time schedules nothing.
-   */
-  private Clock clockOf(Runnable task) {
-    AtomicReference<Clock> clock = new AtomicReference<>(getClock());
-    scheduler.schedule(
-        task,
-        context -> {
-          clock.set(context.getClock());
-          return null;
-        });
-    return requireNonNull(clock.get());
-  }
-
-  private Instant notBeforeSettled(ScheduledJob job, Instant time) {
-    return Collections.max(List.of(time, job.clock().instant().plus(jobs.get().untilSettled())));
+  private static Instant notBeforeSettled(LockedJob job, Instant time) {
+    return Collections.max(List.of(time, job.clock().instant().plus(job.untilSettled())));
   }
 
   @Override
@@ -71,15 +62,15 @@ final class JobScheduler implements TaskScheduler {
 
   @Override
   public @Nullable ScheduledFuture<?> schedule(Runnable task, Trigger trigger) {
-    ScheduledJob job =
+    LockedJob job =
         trigger instanceof CronTrigger cron
-            ? job(task, new Timetable.Cron(cron, getClock().getZone()))
+            ? jobs.create(task, new Timetable.Cron(cron, getClock().getZone()))
             : null;
     if (job == null) {
       return scheduler.schedule(task, trigger);
     }
     CronRuns runs = new CronRuns(job, trigger, notBeforeSettled(job, Instant.MIN));
-    ScheduledFuture<?> future = scheduler.schedule(job.inPlaceOfTask(runs::fire), runs);
+    ScheduledFuture<?> future = scheduler.schedule(new TaskStandIn(task, runs::fire), runs);
     job.setFuture(future);
     return future;
   }
@@ -91,22 +82,23 @@ final class JobScheduler implements TaskScheduler {
 
   @Override
   public ScheduledFuture<?> scheduleAtFixedRate(Runnable task, Instant startTime, Duration period) {
-    ScheduledJob job = job(task, new Timetable.Periodic(period, false));
+    LockedJob job = jobs.create(task, new Timetable.Periodic(period, false));
     return job == null
         ? scheduler.scheduleAtFixedRate(task, startTime, period)
-        : atFixedRate(job, startTime, period);
+        : atFixedRate(task, job, startTime, period);
   }
 
   @Override
   public ScheduledFuture<?> scheduleAtFixedRate(Runnable task, Duration period) {
-    ScheduledJob job = job(task, new Timetable.Periodic(period, false));
+    LockedJob job = jobs.create(task, new Timetable.Periodic(period, false));
     return job == null
         ? scheduler.scheduleAtFixedRate(task, period)
-        : atFixedRate(job, Instant.MIN, period);
+        : atFixedRate(task, job, Instant.MIN, period);
   }
 
   /** Due times are counted, not read off the clock, or jitter could put two runs in one period. */
-  private ScheduledFuture<?> atFixedRate(ScheduledJob job, Instant startTime, Duration period) {
+  private ScheduledFuture<?> atFixedRate(
+      Runnable task, LockedJob job, Instant startTime, Duration period) {
     Instant first = notBeforeSettled(job, startTime);
     AtomicLong fired = new AtomicLong();
     job.setNextDue(first);
@@ -117,7 +109,7 @@ final class JobScheduler implements TaskScheduler {
           job.fire(due);
         };
     ScheduledFuture<?> future =
-        scheduler.scheduleAtFixedRate(job.inPlaceOfTask(fire), first, period);
+        scheduler.scheduleAtFixedRate(new TaskStandIn(task, fire), first, period);
     job.setFuture(future);
     return future;
   }
@@ -125,21 +117,22 @@ final class JobScheduler implements TaskScheduler {
   @Override
   public ScheduledFuture<?> scheduleWithFixedDelay(
       Runnable task, Instant startTime, Duration delay) {
-    ScheduledJob job = job(task, new Timetable.Periodic(delay, true));
+    LockedJob job = jobs.create(task, new Timetable.Periodic(delay, true));
     return job == null
         ? scheduler.scheduleWithFixedDelay(task, startTime, delay)
-        : withFixedDelay(job, startTime, delay);
+        : withFixedDelay(task, job, startTime, delay);
   }
 
   @Override
   public ScheduledFuture<?> scheduleWithFixedDelay(Runnable task, Duration delay) {
-    ScheduledJob job = job(task, new Timetable.Periodic(delay, true));
+    LockedJob job = jobs.create(task, new Timetable.Periodic(delay, true));
     return job == null
         ? scheduler.scheduleWithFixedDelay(task, delay)
-        : withFixedDelay(job, Instant.MIN, delay);
+        : withFixedDelay(task, job, Instant.MIN, delay);
   }
 
-  private ScheduledFuture<?> withFixedDelay(ScheduledJob job, Instant startTime, Duration delay) {
+  private ScheduledFuture<?> withFixedDelay(
+      Runnable task, LockedJob job, Instant startTime, Duration delay) {
     Instant first = notBeforeSettled(job, startTime);
     job.setNextDue(first);
     Runnable fire =
@@ -152,7 +145,7 @@ final class JobScheduler implements TaskScheduler {
           }
         };
     ScheduledFuture<?> future =
-        scheduler.scheduleWithFixedDelay(job.inPlaceOfTask(fire), first, delay);
+        scheduler.scheduleWithFixedDelay(new TaskStandIn(task, fire), first, delay);
     job.setFuture(future);
     return future;
   }
@@ -162,14 +155,14 @@ final class JobScheduler implements TaskScheduler {
    * for the next time before that, so there can be two. The monitor guards the queue.
    */
   private static final class CronRuns implements Trigger {
-    private final ScheduledJob job;
+    private final LockedJob job;
     private final Trigger cron;
     private final Instant settled;
     private final Deque<Instant> due = new ArrayDeque<>();
     private @Nullable Instant latest;
     private boolean passedOver;
 
-    CronRuns(ScheduledJob job, Trigger cron, Instant settled) {
+    CronRuns(LockedJob job, Trigger cron, Instant settled) {
       this.job = job;
       this.cron = cron;
       this.settled = settled;

@@ -7,17 +7,17 @@ import io.github.namedlock.internal.method.LockedMethod;
 import io.github.namedlock.internal.method.RunTag;
 import io.github.namedlock.internal.server.HelperSession;
 import java.time.Clock;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.ScheduledFuture;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
-import org.springframework.scheduling.SchedulingAwareRunnable;
 import org.springframework.scheduling.TaskScheduler;
 
 /** A {@link Job} on a real scheduler and a real bean, with what monitoring wants to know of it. */
-public final class ScheduledJob implements Job.Host {
+public final class ScheduledJob implements Job.Host, JobScheduler.LockedJob {
 
   /** A locked method on one bean. */
   record Target(String beanName, Object bean, LockedMethod method) {
@@ -97,15 +97,23 @@ public final class ScheduledJob implements Job.Host {
     return target;
   }
 
-  Timetable timetable() {
+  @Override
+  public Timetable timetable() {
     return timetable;
   }
 
-  void setNextDue(@Nullable Instant nextDue) {
+  @Override
+  public Duration untilSettled() {
+    return jobs.untilSettled();
+  }
+
+  @Override
+  public void setNextDue(@Nullable Instant nextDue) {
     this.nextDue = nextDue;
   }
 
-  void setFuture(@Nullable ScheduledFuture<?> future) {
+  @Override
+  public void setFuture(@Nullable ScheduledFuture<?> future) {
     this.future = future;
   }
 
@@ -114,7 +122,8 @@ public final class ScheduledJob implements Job.Host {
     return current != null && current.isCancelled();
   }
 
-  void fire(Instant due) {
+  @Override
+  public void fire(Instant due) {
     job.fire(due);
   }
 
@@ -131,26 +140,6 @@ public final class ScheduledJob implements Job.Host {
     return target.method().names(target.bean(), new Object[0]).stream()
         .map(LockRequest.Name::text)
         .toList();
-  }
-
-  /** Something for the scheduler that is routed and shown like the task itself. */
-  Runnable inPlaceOfTask(Runnable work) {
-    return new SchedulingAwareRunnable() {
-      @Override
-      public void run() {
-        work.run();
-      }
-
-      @Override
-      public @Nullable String getQualifier() {
-        return task instanceof SchedulingAwareRunnable aware ? aware.getQualifier() : null;
-      }
-
-      @Override
-      public String toString() {
-        return task.toString();
-      }
-    };
   }
 
   @Override
@@ -184,7 +173,7 @@ public final class ScheduledJob implements Job.Host {
         .execute(
             () -> {
               try {
-                scheduler.schedule(inPlaceOfTask(attempt), clock().instant());
+                scheduler.schedule(new TaskStandIn(task, attempt), clock().instant());
               } catch (RejectedExecutionException shutDown) {
                 // The scheduler starts nothing any more.
               }

@@ -1,5 +1,7 @@
 package io.github.namedlock.internal.jobs;
 
+import static org.assertj.core.api.Assertions.fail;
+
 import io.github.namedlock.RunOutcome;
 import io.github.namedlock.internal.server.HelperSession;
 import io.github.namedlock.internal.server.InProcessServer;
@@ -19,10 +21,16 @@ import java.util.PriorityQueue;
 import java.util.Random;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ScheduledFuture;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
+import org.springframework.scheduling.concurrent.ConcurrentTaskScheduler;
+import org.springframework.scheduling.support.TaskUtils;
 
-/** Nodes that share one job, in simulated time. Each has its own clock and one scheduler thread. */
+/**
+ * Nodes that share one job, in simulated time. Each has its own clock, and a {@link JobScheduler}
+ * in front of Spring's scheduler with one thread.
+ */
 final class Simulation {
   record Run(long id, int node, Instant start, Instant end) {}
 
@@ -75,26 +83,36 @@ final class Simulation {
     events.add(new Event(time.isBefore(now) ? now : time, order++, action));
   }
 
-  final class Node extends Clock implements Job.Host {
+  final class Node extends Clock implements Job.Host, JobScheduler.LockedJob {
     private final int number;
     private final Duration skew;
     private final RunMarkers ledger = new RunMarkers("job", timetable, this);
     private final Job job = new Job(timetable, this);
+    private final SimulatedExecutor executor =
+        new SimulatedExecutor(() -> now, Simulation.this::at);
+    private final ConcurrentTaskScheduler spring = new ConcurrentTaskScheduler(executor);
     private Link link;
     private Instant connectedAt;
-    private Instant busyUntil = now;
     private Instant lastCallAt = Instant.MIN;
     private Instant firing;
     private Instant lastFired;
-    private boolean stopping;
     private boolean gone;
 
     private Node(int number, Duration skew) {
       this.number = number;
       this.skew = skew;
       tick(0);
-      Instant settled = instant().plusMillis(2120);
-      arm(timetable instanceof Timetable.Cron ? timetable.nextDue(instant()) : settled, settled);
+      spring.setClock(this);
+      spring.setErrorHandler(TaskUtils.LOG_AND_PROPAGATE_ERROR_HANDLER);
+      JobScheduler scheduler = new JobScheduler(spring, (task, schedule) -> this);
+      Runnable task = () -> fail("the task ran without a claim");
+      if (timetable instanceof Timetable.Cron cron) {
+        scheduler.schedule(task, cron.trigger());
+      } else if (timetable.pause().isZero()) {
+        scheduler.scheduleAtFixedRate(task, ((Timetable.Periodic) timetable).period());
+      } else {
+        scheduler.scheduleWithFixedDelay(task, timetable.pause());
+      }
     }
 
     private void tick(int count) {
@@ -112,44 +130,16 @@ final class Simulation {
       at(now.plusMillis(50), () -> tick(count + 1));
     }
 
-    /** Fires as Spring's scheduler does: fixedRate catches up, the others go on from the end. */
-    private void arm(Instant due, Instant notBefore) {
-      onSchedulerThread(
-          Collections.max(List.of(due, notBefore)).minus(skew),
-          () -> {
-            boolean delay = !timetable.pause().isZero();
-            lastFired = delay ? instant() : due;
-            firing = lastFired;
-            job.fire(firing);
-            Instant end = Collections.max(List.of(busyUntil, now)).plus(skew);
-            arm(
-                timetable.nextDue(delay || timetable instanceof Timetable.Cron ? end : due),
-                Instant.MIN);
-          });
-    }
-
-    private void onSchedulerThread(Instant time, Runnable task) {
-      at(
-          time,
-          () -> {
-            if (now.isBefore(busyUntil)) {
-              onSchedulerThread(busyUntil, task);
-            } else if (!stopping) {
-              task.run();
-            }
-          });
-    }
-
     void blockScheduler(Duration time) {
-      busyUntil = Collections.max(List.of(busyUntil, now)).plus(time);
+      executor.occupy(time);
     }
 
     /** Lets the current run end and be seen, as a real node does, and leaves. */
     void stop() {
-      stopping = true;
+      executor.shutdown();
       pass(
           Duration.between(
-              now, Collections.max(List.of(now, busyUntil, lastCallAt.plusMillis(1300)))));
+              now, Collections.max(List.of(executor.freeAt(), lastCallAt.plusMillis(1300)))));
       gone = true;
       disconnect();
     }
@@ -167,7 +157,7 @@ final class Simulation {
 
     @Override
     public Instant instant() {
-      return now.plus(skew);
+      return executor.now().plus(skew);
     }
 
     @Override
@@ -183,6 +173,29 @@ final class Simulation {
     @Override
     public Clock clock() {
       return this;
+    }
+
+    @Override
+    public Timetable timetable() {
+      return timetable;
+    }
+
+    @Override
+    public Duration untilSettled() {
+      return Duration.ofMillis(2120);
+    }
+
+    @Override
+    public void setNextDue(Instant nextDue) {}
+
+    @Override
+    public void setFuture(ScheduledFuture<?> future) {}
+
+    @Override
+    public void fire(Instant due) {
+      lastFired = due;
+      firing = due;
+      job.fire(due);
     }
 
     @Override
@@ -203,20 +216,20 @@ final class Simulation {
     @Override
     public void resubmit(Runnable attempt) {
       Instant due = lastFired;
-      onSchedulerThread(
-          now,
+      spring.schedule(
           () -> {
             firing = due;
             attempt.run();
-          });
+          },
+          instant());
     }
 
     @Override
     public void call(Instant nextDue, Consumer<RunOutcome> onEnd) {
       lastCallAt = now;
-      busyUntil = now.plus(jobLength.get());
-      runs.add(new Run(timetable.runAt(firing), number, now, busyUntil));
-      at(busyUntil, () -> onEnd.accept(RunOutcome.RAN));
+      Instant end = executor.occupy(jobLength.get());
+      runs.add(new Run(timetable.runAt(firing), number, now, end));
+      at(end, () -> onEnd.accept(RunOutcome.RAN));
     }
 
     @Override
