@@ -1,10 +1,14 @@
 package io.github.namedlock.support;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.github.namedlock.LockOptions;
 import io.github.namedlock.testkit.Relay;
 import io.github.namedlock.testkit.Server;
 import java.nio.charset.StandardCharsets;
 import java.util.Deque;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedDeque;
 import java.util.function.BooleanSupplier;
 import org.junit.jupiter.api.AfterEach;
@@ -15,6 +19,7 @@ public abstract class ServerTest {
   public static final Server SHARED = Server.start();
 
   private final Deque<AutoCloseable> opened = new ConcurrentLinkedDeque<>();
+  private final Set<String> unmatched = ConcurrentHashMap.newKeySet();
   protected Server server;
   protected String database;
   protected Outsider outsider;
@@ -37,6 +42,7 @@ public abstract class ServerTest {
     while (!opened.isEmpty()) {
       opened.pop().close();
     }
+    assertThat(unmatched).as("text that a relay was to rewrite, and never did").isEmpty();
   }
 
   protected final <T extends AutoCloseable> T closeLater(T resource) {
@@ -60,21 +66,33 @@ public abstract class ServerTest {
     return closeLater(new Relay(server.host(), server.port()));
   }
 
-  /** Has a relay swap text in statements for other text, padded to the same length. */
-  protected static void rewrite(
-      Relay relay, String text, String replacement, BooleanSupplier when) {
+  /**
+   * Has a relay swap text in statements for other text, padded to the same length. The test fails
+   * at its end if that never happened. With no replacement {@code when} only watches, and it is
+   * enough that the text was seen.
+   */
+  protected final void rewrite(Relay relay, String text, String replacement, BooleanSupplier when) {
     String padded = replacement + " ".repeat(text.length() - replacement.length());
+    unmatched.add(text);
     relay.onRequest(
         bytes -> {
           String chunk = new String(bytes, StandardCharsets.ISO_8859_1);
-          return chunk.contains(text) && when.getAsBoolean()
-              ? chunk.replace(text, padded).getBytes(StandardCharsets.ISO_8859_1)
-              : bytes;
+          if (!chunk.contains(text)) {
+            return bytes;
+          }
+          if (replacement.isEmpty()) {
+            unmatched.remove(text);
+          }
+          if (!when.getAsBoolean()) {
+            return bytes;
+          }
+          unmatched.remove(text);
+          return chunk.replace(text, padded).getBytes(StandardCharsets.ISO_8859_1);
         });
   }
 
   /** Has the server fail a statement when it gets to this expression. */
-  protected static void failOn(Relay relay, String expression, BooleanSupplier when) {
+  protected final void failOn(Relay relay, String expression, BooleanSupplier when) {
     rewrite(relay, expression, "(~0+SIGN(RAND()+1))", when);
   }
 
