@@ -1,6 +1,7 @@
 package io.github.namedlock.transactions;
 
 import static io.github.namedlock.support.Waits.await;
+import static io.github.namedlock.support.Waits.eventually;
 import static io.github.namedlock.support.Waits.inThread;
 import static io.github.namedlock.support.Waits.latch;
 import static io.github.namedlock.support.Waits.sleep;
@@ -17,7 +18,6 @@ import io.github.namedlock.NamedLockBusyException;
 import io.github.namedlock.NamedLockDeadlockException;
 import io.github.namedlock.NamedLockException;
 import io.github.namedlock.NamedLockLostException;
-import io.github.namedlock.NamedLocks;
 import io.github.namedlock.support.App;
 import io.github.namedlock.support.Counter;
 import io.github.namedlock.support.ServerTest;
@@ -309,27 +309,45 @@ class JdbcTransactionTest extends ServerTest {
   @Test
   void aCommitUnderMoreLocksThanFitOneStatementIsFencedAndLeavesNoGuard() {
     List<String> names = IntStream.range(0, 1200).mapToObj(i -> "k" + i).toList();
-    NamedLocks other = app().start().locks();
+    AtomicReference<List<String>> unguarded = new AtomicReference<>();
+    node.get(ConfigurableTransactionManager.class)
+        .addListener(
+            new TransactionExecutionListener() {
+              @Override
+              public void beforeCommit(TransactionExecution transaction) {
+                unguarded.set(names.stream().filter(outsider::isGuardFree).toList());
+              }
+            });
     try (HeldLock all = node.locks().acquire(names, LockOptions.defaults())) {
       counter.increment(all::assertHeld);
     }
-    other.acquire(names, LockOptions.defaults().withTimeout(Duration.ZERO)).close();
+    assertThat(unguarded.get()).as("locks with no guard during the commit").isEmpty();
+    assertThat(names).allMatch(outsider::isGuardFree);
+    assertThat(outsider.total()).isOne();
     assertThat(node.hasDefaultWaitTimeout()).isTrue();
   }
 
   @Test
   void aConnectionThatCannotReleaseItsGuardIsDestroyed() {
     Relay relay = relay();
-    Counter relayed = app(relay, Counter.class).start().get(Counter.class);
+    // With a short lease, the server would soon close the connection itself.
+    App relayed = app(relay, Counter.class).with("namedlock.lease=1h").start();
     AtomicInteger releases = new AtomicInteger();
     rewrite(
         relay,
         "wait_timeout=@namedlock_wait_timeout",
         "no_such_variable = 1",
         () -> releases.incrementAndGet() == 1);
-    relayed.increment(() -> {});
+    AtomicReference<Long> committer = new AtomicReference<>();
+    relayed
+        .get(Counter.class)
+        .increment(
+            () ->
+                committer.set(relayed.jdbc().queryForObject("SELECT CONNECTION_ID()", Long.class)));
+    eventually(() -> assertThat(outsider.sessions()).doesNotContain(committer.get()));
+    eventually(() -> assertThat(outsider.isGuardFree("counter")).isTrue());
     counter.increment(() -> {});
-    relayed.increment(() -> {});
+    relayed.get(Counter.class).increment(() -> {});
     assertThat(outsider.total()).isEqualTo(3);
   }
 }
