@@ -5,6 +5,7 @@ import static io.github.namedlock.support.Waits.inThread;
 import static io.github.namedlock.support.Waits.since;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.github.namedlock.LockOptions;
 import io.github.namedlock.NamedLocks;
 import io.github.namedlock.support.App;
 import io.github.namedlock.support.Counter;
@@ -12,6 +13,7 @@ import io.github.namedlock.support.ServerTest;
 import io.github.namedlock.support.Waits.Task;
 import io.github.namedlock.testkit.Relay;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
@@ -55,17 +57,28 @@ class ProcessFaultTest extends ServerTest {
                 }));
   }
 
+  /** No lease or timeout can end during this test, so only the death can free the lock. */
   @Test
-  void aWaiterRunsWithinATenthOfASecondOfTheHoldersDeath() throws Exception {
-    ChildNode holder = child(server.url(database));
-    counter.increment(() -> {});
+  void theServerHandsADeadHoldersLockToTheSessionThatWaitsForIt() throws Exception {
+    ChildNode holder =
+        closeLater(new ChildNode(server, server.url(database), "namedlock.lease=1h"));
     holder.tell("increment", "inside");
-    Task<Long> waiter = waiter();
-    outsider.awaitWaiter();
-    long killedAt = System.nanoTime();
+    Task<Long> grantedTo =
+        inThread(
+            () ->
+                locks.call(
+                    "counter",
+                    LockOptions.defaults().withTimeout(Duration.ofHours(1)),
+                    () -> {
+                      counter.increment(() -> {});
+                      return outsider.holder("counter");
+                    }));
+    List<Long> waiting = new ArrayList<>();
+    eventually(() -> assertThat(waiting.addAll(outsider.waiting())).isTrue());
+    assertThat(grantedTo.isDone()).isFalse();
     holder.close();
-    assertThat(Duration.ofNanos(waiter.result() - killedAt)).isLessThan(Duration.ofMillis(100));
-    assertThat(outsider.total()).isEqualTo(2);
+    assertThat(waiting).containsExactly(grantedTo.result());
+    assertThat(outsider.total()).isOne();
   }
 
   @Test
