@@ -14,6 +14,9 @@ jobs:
     timeout-minutes: 20
     steps:
       - uses: actions/checkout@v4
+        with:
+          # RollingDeployTest builds earlier commits.
+          fetch-depth: 0
       - uses: actions/setup-java@v4
         with:
           distribution: temurin
