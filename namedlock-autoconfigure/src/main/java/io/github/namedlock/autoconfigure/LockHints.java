@@ -44,7 +44,7 @@ final class LockHints implements RuntimeHintsRegistrar, BeanRegistrationAotProce
                     .reflection()
                     .registerType(TypeReference.of(type), MemberCategory.DECLARED_FIELDS));
     Stream.of(
-            "io.github.namedlock.internal.method.CallContext$Root",
+            "io.github.namedlock.internal.method.NameTemplate$Root",
             "com.zaxxer.hikari.HikariConfig",
             "com.zaxxer.hikari.HikariCredentialsProvider")
         .forEach(

@@ -1,18 +1,25 @@
 package io.github.namedlock.datasources;
 
+import static io.github.namedlock.support.Waits.await;
+import static io.github.namedlock.support.Waits.inParallel;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
 import ch.qos.logback.classic.Level;
 import ch.qos.logback.classic.Logger;
 import ch.qos.logback.classic.spi.ILoggingEvent;
 import ch.qos.logback.core.read.ListAppender;
 import com.alibaba.druid.pool.DruidDataSource;
+import io.github.namedlock.NamedLockDeadlockException;
 import io.github.namedlock.NamedLockStaleReadException;
+import io.github.namedlock.NamedLocks;
 import io.github.namedlock.support.App;
 import io.github.namedlock.support.Counter;
 import io.github.namedlock.support.ServerTest;
 import java.sql.SQLException;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.parallel.Isolated;
 import org.slf4j.LoggerFactory;
@@ -63,11 +70,34 @@ class QuietProbesTest extends ServerTest {
                       counter.increment(() -> {});
                     }))
         .isInstanceOf(NamedLockStaleReadException.class);
+    if (isMariaDb()) {
+      provokeDeadlock(node.locks());
+    }
     assertThat(log.list).noneMatch(QuietProbesTest::isComplaint);
 
     assertThatThrownBy(() -> node.jdbc().execute("SELECT * FROM missing"))
         .isInstanceOf(DataAccessException.class);
     assertThat(log.list).as("a real error is logged").anyMatch(QuietProbesTest::isComplaint);
+  }
+
+  /** MySQL reports a deadlock only as an error. */
+  private static void provokeDeadlock(NamedLocks locks) {
+    CountDownLatch bothHold = new CountDownLatch(2);
+    AtomicInteger victims = new AtomicInteger();
+    inParallel(
+        2,
+        i ->
+            locks.run(
+                "n" + i,
+                () -> {
+                  bothHold.countDown();
+                  await(bothHold);
+                  if (catchThrowable(() -> locks.run("n" + (1 - i), () -> {}))
+                      instanceof NamedLockDeadlockException) {
+                    victims.incrementAndGet();
+                  }
+                }));
+    assertThat(victims).hasValue(1);
   }
 
   private static boolean isComplaint(ILoggingEvent line) {

@@ -54,6 +54,9 @@ class ChaosTest extends ServerTest {
   @Test
   void noUpdateIsLostAndEveryNameEndsFree() throws Exception {
     startNodes();
+    List<String> ownTrouble =
+        List.of("block-log", "overflow account:1", "fill-heap 500", "unblock-log");
+    ownTrouble.forEach(nodes.get(0).jvm::send);
     for (Instant end = Instant.now().plus(LENGTH);
         Instant.now().isBefore(end);
         sleep(10 + random.nextInt(40))) {
@@ -70,7 +73,7 @@ class ChaosTest extends ServerTest {
                 .isGreaterThan(before));
     for (ChildNode node : nodes) {
       node.jvm.send("stop");
-      assertThat(List.of(node.next(), node.next())).containsExactly("booking", "stopped");
+      node.skipUntil("stopped");
     }
     System.out.printf(
         "Chaos on %s, seed %d, %s: %d faults %s, %d bookings, %d lost%n",
@@ -112,6 +115,7 @@ class ChaosTest extends ServerTest {
         Stream.concat(
                 Stream.of(properties),
                 Stream.of(
+                    "-Xmx64m",
                     "spring.datasource.hikari.maximum-pool-size=3",
                     "spring.datasource.hikari.connection-timeout=1000"))
             .toArray(String[]::new);
@@ -130,6 +134,24 @@ class ChaosTest extends ServerTest {
     } else if (roll < 9300) {
       List<Long> all = outsider.sessions();
       count("KILL of any session", !all.isEmpty() && kill("", all.get(roll % all.size())));
+    } else if (roll < 9400) {
+      nodes.get(i).jvm.send("overflow account:" + (1 + roll % 2));
+      count("stack overflows inside a call", true);
+    } else if (roll < 9440) {
+      ChildNode node = nodes.get(i);
+      last(
+          "process " + i,
+          "log blocked",
+          millis,
+          () -> node.jvm.send("block-log"),
+          () -> node.jvm.send("unblock-log"));
+    } else if (roll < 9460) {
+      last(
+          "process " + i,
+          "heap full",
+          millis + 1000,
+          () -> nodes.get(i).jvm.send("fill-heap " + millis),
+          () -> {});
     } else if (roll < 9700) {
       relays.get(i).cut();
       count("cut", true);

@@ -73,7 +73,13 @@ final class ChildNode implements AutoCloseable {
 
   void tell(String command, String expected) throws InterruptedException {
     jvm.send(command);
-    assertThat(next()).isEqualTo(expected);
+    assertThat(next()).as(jvm::lastOutput).isEqualTo(expected);
+  }
+
+  void skipUntil(String expected) throws InterruptedException {
+    for (String line = next(); !expected.equals(line); line = next()) {
+      assertThat(line).as(jvm::lastOutput).isNotNull();
+    }
   }
 
   @Override
@@ -128,7 +134,7 @@ final class ChildNode implements AutoCloseable {
         }
         case "stop" -> {
           stop.set(true);
-          workers.forEach(Waits.Task::result);
+          workers.forEach(Waits.Task::failure);
           say("stopped");
         }
         default -> throw new IllegalArgumentException(command);
@@ -179,13 +185,13 @@ final class ChildNode implements AutoCloseable {
     }
     for (boolean said = false; !said; LockSupport.parkNanos(100_000_000)) {
       try {
-        say(new StringBuilder("told ").append(toldAt).toString());
+        say("told ".concat(Long.toString(toldAt)));
         said = true;
       } catch (OutOfMemoryError stillFull) {
         // It tries again.
       }
     }
-    catchThrowable(lock::close);
+    outcome(lock::close);
   }
 
   private static void overflow(NamedLocks locks, String name) {
@@ -208,8 +214,8 @@ final class ChildNode implements AutoCloseable {
     while (!stop.get()) {
       try {
         books.book(1 + random.nextInt(2));
-      } catch (RuntimeException fault) {
-        sleep(5);
+      } catch (RuntimeException | Error fault) {
+        LockSupport.parkNanos(5_000_000);
       }
     }
   }

@@ -48,6 +48,7 @@ final class Trouble {
     return failuresAndSuccesses[0];
   }
 
+  @SuppressWarnings("InfiniteRecursion")
   private static void dive(Runnable call, int[] failuresAndSuccesses) {
     try {
       dive(call, failuresAndSuccesses);

@@ -84,6 +84,11 @@ public final class LocalHold {
     return null;
   }
 
+  /** Whether it has ended, and its lock has gone back to the server or is on its way there. */
+  public boolean isReleased() {
+    return released != null;
+  }
+
   boolean releaseFailed() {
     CompletableFuture<Void> release = released;
     return release != null && release.isCompletedExceptionally();

@@ -63,23 +63,24 @@ public final class CommitGuard {
    * Takes the guards, then checks that each lock is still with the session that was granted it.
    * Whatever happens, call {@link #release} next.
    *
-   * @param grants in the order of their names
+   * @param locks in the order of their names
    */
-  public boolean take(List<ServerLock> grants, Lease lease) throws SQLException {
-    for (int from = 0; from < grants.size(); from += LOCKS_PER_STATEMENT) {
+  public boolean take(List<ServerLock> locks, Lease lease) throws SQLException {
+    for (int from = 0; from < locks.size(); from += LOCKS_PER_STATEMENT) {
       List<ServerLock> part =
-          grants.subList(from, Math.min(grants.size(), from + LOCKS_PER_STATEMENT));
+          locks.subList(from, Math.min(locks.size(), from + LOCKS_PER_STATEMENT));
       String save = from == 0 ? timeouts.save() : "";
-      try {
-        if (!CheckedSet.passes(
-            statement(), takeAndCheck(part, lease), save + timeouts.setTo(lease.seconds()))) {
-          return false;
-        }
-      } catch (SQLException | RuntimeException e) {
-        inDoubt = true;
-        throw e;
+      inDoubt = true;
+      boolean passed =
+          CheckedSet.passes(
+              statement(), takeAndCheck(part, lease), save + timeouts.setTo(lease.seconds()));
+      if (passed) {
+        taken.add(part);
       }
-      taken.add(part);
+      inDoubt = false;
+      if (!passed) {
+        return false;
+      }
     }
     return true;
   }
@@ -89,19 +90,19 @@ public final class CommitGuard {
    * steps are not compared with {@code <=>}: after a NULL, MySQL evaluates its operand again, and
    * would take a guard twice.
    */
-  private static CharSequence takeAndCheck(List<ServerLock> grants, Lease lease) {
-    StringBuilder sql = new StringBuilder(320 * grants.size()).append("IF(CONCAT(");
-    for (ServerLock grant : grants) {
-      Sql.literal(sql.append("GET_LOCK("), grant.name().guard())
+  private static CharSequence takeAndCheck(List<ServerLock> locks, Lease lease) {
+    StringBuilder sql = new StringBuilder(320 * locks.size()).append("IF(CONCAT(");
+    for (ServerLock lock : locks) {
+      Sql.literal(sql.append("GET_LOCK("), lock.name().guard())
           .append(',')
           .append(lease.seconds() + 1);
-      Sql.literal(sql.append("),IS_USED_LOCK("), grant.name().onServer());
-      Sql.literal(sql.append(")=IS_USED_LOCK("), grant.session().connection().token()).append("),");
+      Sql.literal(sql.append("),IS_USED_LOCK("), lock.name().onServer());
+      Sql.literal(sql.append(")=IS_USED_LOCK("), lock.session().connection().token()).append("),");
     }
     sql.setLength(sql.length() - 1);
-    sql.append(")='").append("11".repeat(grants.size())).append("',1,CONCAT_WS(','");
-    for (ServerLock grant : grants) {
-      Sql.literal(sql.append(",RELEASE_LOCK("), grant.name().guard()).append(')');
+    sql.append(")='").append("11".repeat(locks.size())).append("',1,CONCAT_WS(','");
+    for (ServerLock lock : locks) {
+      Sql.literal(sql.append(",RELEASE_LOCK("), lock.name().guard()).append(')');
     }
     return sql.append(")='never')");
   }
@@ -119,7 +120,7 @@ public final class CommitGuard {
         released =
             CheckedSet.passes(
                 statement(),
-                CheckedSet.allReleased(taken.get(i), grant -> grant.name().guard()),
+                CheckedSet.allReleased(taken.get(i), lock -> lock.name().guard()),
                 restore);
       }
       if (released) {
@@ -131,6 +132,21 @@ public final class CommitGuard {
     }
     ConnectionSource.abort(connection, physical);
     return false;
+  }
+
+  /**
+   * Ends the session that has the guards, wherever its pool has put it since. Any thread may call
+   * it.
+   *
+   * @return whether it is closed
+   */
+  public boolean destroy() {
+    ConnectionSource.abort(physical, physical);
+    try {
+      return physical.isClosed();
+    } catch (SQLException closed) {
+      return true;
+    }
   }
 
   private Statement statement() throws SQLException {

@@ -8,7 +8,6 @@ import io.github.namedlock.internal.server.SessionFailure;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
-import java.util.concurrent.atomic.AtomicBoolean;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.jdbc.DataSourceBuilder;
@@ -69,20 +68,20 @@ public final class ConnectionSource {
     if (target == null && overrides.url() == null) {
       throw new SessionFailure(SessionFailure.Kind.REFUSED, whyNoSource);
     }
-    Connection unpooled =
+    DataSource unpooled =
         HIKARI && target != null
-            ? HikariSettings.open(
+            ? HikariSettings.unpooled(
                 target, overrides.url(), overrides.username(), overrides.password())
             : null;
     if (unpooled == null && !overrides.isEmpty()) {
-      unpooled = overridden().getConnection();
+      unpooled = overridden();
     }
     if (unpooled == null && DRUID) {
-      unpooled = Druid.open(requireNonNull(target));
+      unpooled = Druid.unpooled(requireNonNull(target));
     }
-    return unpooled != null
-        ? new Borrowed(unpooled, false)
-        : new Borrowed(DataSourceUtils.doGetConnection(requireNonNull(target)), true);
+    return new Borrowed(
+        DataSourceUtils.doGetConnection(unpooled != null ? unpooled : requireNonNull(target)),
+        unpooled == null);
   }
 
   /** A router is asked on this thread, which has no tenant and no read-only transaction. */
@@ -138,14 +137,19 @@ public final class ConnectionSource {
 
   /** Opens connections beside a Druid pool, which may take a long-held one back as abandoned. */
   private static final class Druid {
-    static @Nullable Connection open(DataSource source) throws SQLException {
+    static @Nullable DataSource unpooled(DataSource source) throws SQLException {
       if (!source.isWrapperFor(DruidDataSource.class)) {
         return null;
       }
       DruidDataSource pool = source.unwrap(DruidDataSource.class);
       // Until it has started, the pool has no driver and its password may be encrypted.
       pool.init();
-      return pool.createPhysicalConnection().getPhysicalConnection();
+      return new DelegatingDataSource(pool) {
+        @Override
+        public Connection getConnection() throws SQLException {
+          return pool.createPhysicalConnection().getPhysicalConnection();
+        }
+      };
     }
   }
 
@@ -163,7 +167,7 @@ public final class ConnectionSource {
     private final Connection connection;
     private final Connection physical;
     private final boolean pooled;
-    private final AtomicBoolean gone = new AtomicBoolean();
+    private volatile boolean gone;
 
     Borrowed(Connection connection, boolean pooled) {
       this.connection = connection;
@@ -175,17 +179,22 @@ public final class ConnectionSource {
       return connection;
     }
 
+    Connection physical() {
+      return physical;
+    }
+
     void giveBackUntouched() {
-      gone.set(true);
+      gone = true;
       JdbcUtils.closeConnection(connection);
     }
 
     void destroy(boolean orderly) {
-      if (!gone.getAndSet(true)) {
+      if (!gone) {
         if (pooled || !orderly) {
           abort(connection, physical);
         }
         JdbcUtils.closeConnection(connection);
+        gone = true;
       }
     }
   }

@@ -3,7 +3,7 @@ package io.github.namedlock.internal.mysql;
 import com.mysql.cj.conf.ConnectionUrl;
 import com.mysql.cj.jdbc.ConnectionImpl;
 import com.mysql.cj.jdbc.JdbcConnection;
-import io.github.namedlock.internal.server.LockClient;
+import io.github.namedlock.internal.server.Lease;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
@@ -41,9 +41,8 @@ final class Drivers {
     Properties properties = new Properties();
     if (url.contains(":mysql:") || url.contains(":mariadb:")) {
       // Without these, a server that accepts and then says nothing blocks an attempt for good.
-      properties.setProperty(
-          "connectTimeout", Long.toString(LockClient.CONNECT_TIMEOUT.toMillis()));
-      properties.setProperty("socketTimeout", Long.toString(LockClient.CONNECT_TIMEOUT.toMillis()));
+      properties.setProperty("connectTimeout", Long.toString(Lease.CONNECT_TIMEOUT.toMillis()));
+      properties.setProperty("socketTimeout", Long.toString(Lease.CONNECT_TIMEOUT.toMillis()));
       // With these, Connector/J reads an answer with fewer system calls.
       properties.setProperty("useReadAheadInput", "false");
       properties.setProperty("useUnbufferedInput", "false");

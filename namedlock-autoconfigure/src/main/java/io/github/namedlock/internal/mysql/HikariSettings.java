@@ -12,6 +12,7 @@ import java.util.Properties;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.BeanUtils;
+import org.springframework.jdbc.datasource.AbstractDataSource;
 import org.springframework.jdbc.support.JdbcUtils;
 import org.springframework.util.ClassUtils;
 import org.springframework.util.ReflectionUtils;
@@ -21,33 +22,45 @@ import org.springframework.util.ReflectionUtils;
  * wait behind it or trip its leak detection. Settings are read for each one, as credentials can
  * change.
  */
-final class HikariSettings {
+final class HikariSettings extends AbstractDataSource {
   private final HikariDataSource pool;
   private final @Nullable String otherUrl;
+  private final @Nullable String otherUsername;
+  private final @Nullable String otherPassword;
 
-  private HikariSettings(HikariDataSource pool, @Nullable String otherUrl) {
+  private HikariSettings(
+      HikariDataSource pool,
+      @Nullable String url,
+      @Nullable String username,
+      @Nullable String password) {
     this.pool = pool;
-    this.otherUrl = otherUrl;
+    otherUrl = url;
+    otherUsername = username;
+    otherPassword = password;
   }
 
   /**
    * Null unless the source is, or wraps, a Hikari pool. Each of the other arguments replaces the
    * pool's own setting, unless it is null.
    */
-  static @Nullable Connection open(
+  static @Nullable DataSource unpooled(
       DataSource source, @Nullable String url, @Nullable String username, @Nullable String password)
       throws SQLException {
-    if (!source.isWrapperFor(HikariDataSource.class)) {
-      return null;
-    }
-    HikariSettings settings = new HikariSettings(source.unwrap(HikariDataSource.class), url);
-    Credentials credentials = settings.credentials();
-    return settings.open(
-        username != null ? username : credentials.getUsername(),
-        password != null ? password : credentials.getPassword());
+    return source.isWrapperFor(HikariDataSource.class)
+        ? new HikariSettings(source.unwrap(HikariDataSource.class), url, username, password)
+        : null;
   }
 
-  private Connection open(@Nullable String username, @Nullable String password)
+  @Override
+  public Connection getConnection() throws SQLException {
+    Credentials credentials = credentials();
+    return getConnection(
+        otherUsername != null ? otherUsername : credentials.getUsername(),
+        otherPassword != null ? otherPassword : credentials.getPassword());
+  }
+
+  @Override
+  public Connection getConnection(@Nullable String username, @Nullable String password)
       throws SQLException {
     DataSource driver = driver();
     Connection connection =

@@ -27,8 +27,7 @@ final class MysqlConnection implements LockConnection {
   private static final Set<Integer> DEADLOCK_ERRORS = Set.of(3058, 1213);
   private static final String BROKEN_CONNECTION = "08";
 
-  record Identity(
-      long id, String token, String url, String version, String prefix, boolean honoursSet) {}
+  record Identity(long id, String token, String version, String prefix, boolean honoursSet) {}
 
   private final ConnectionSource.Borrowed borrowed;
   private final Statement statement;
@@ -61,8 +60,8 @@ final class MysqlConnection implements LockConnection {
   }
 
   @Override
-  public String url() {
-    return identity.url();
+  public boolean isInProcess() {
+    return false;
   }
 
   @Override
@@ -135,13 +134,17 @@ final class MysqlConnection implements LockConnection {
     select(commands);
   }
 
-  /** In a {@code DO}, MariaDB gives a deadlock as a warning, which its driver does not log. */
+  /**
+   * In a {@code DO}, MariaDB gives a deadlock as a warning, which no driver logs. It goes past any
+   * wrapper, because Druid's wall filter refuses the statement.
+   */
   private void probe(LockCommand command) throws SQLException {
-    statement.execute(
-        "DO GET_LOCK(" + Sql.literal(command.name()) + "," + command.argument() + ")");
-    SQLWarning warning = statement.getWarnings();
-    if (warning != null && DEADLOCK_ERRORS.contains(warning.getErrorCode())) {
-      throw warning;
+    try (Statement bare = Sql.statement(borrowed.physical())) {
+      bare.execute("DO GET_LOCK(" + Sql.literal(command.name()) + "," + command.argument() + ")");
+      SQLWarning warning = bare.getWarnings();
+      if (warning != null && DEADLOCK_ERRORS.contains(warning.getErrorCode())) {
+        throw warning;
+      }
     }
   }
 

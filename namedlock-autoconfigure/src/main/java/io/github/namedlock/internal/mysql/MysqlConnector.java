@@ -131,7 +131,6 @@ public final class MysqlConnector implements LockConnection.Factory {
         new MysqlConnection.Identity(
             Long.parseLong(fields[1]),
             token,
-            metaData.getURL(),
             facts.version(),
             prefix,
             facts.hasWaitTimeout(lease.seconds())));

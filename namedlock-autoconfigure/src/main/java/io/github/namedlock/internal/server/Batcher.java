@@ -82,7 +82,7 @@ final class Batcher {
     Batch batch = null;
     if (next != ownThread) {
       try {
-        batch = sendBatch();
+        batch = StackRoom.exists() ? sendBatch() : null;
         passOn();
       } catch (RuntimeException | Error e) {
         sender = ownThread;

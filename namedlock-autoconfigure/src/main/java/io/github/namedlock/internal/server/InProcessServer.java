@@ -137,8 +137,8 @@ public final class InProcessServer {
     }
 
     @Override
-    public String url() {
-      return "";
+    public boolean isInProcess() {
+      return true;
     }
 
     @Override

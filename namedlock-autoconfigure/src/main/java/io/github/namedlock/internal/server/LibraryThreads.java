@@ -89,6 +89,7 @@ public final class LibraryThreads implements Executor, AutoCloseable {
 
   /** Runs work on a worker now. Returns false if none is idle and none can be started. */
   public boolean tryExecute(Runnable work) {
+    StackRoom.require();
     try {
       workers.execute(work);
       return true;

@@ -11,8 +11,8 @@ public interface LockConnection {
   /** A name that only this session ever holds, from its start to its end. */
   String token();
 
-  /** The JDBC URL it was opened with, or empty if there is no database behind it. */
-  String url();
+  /** Whether there is no database behind it. */
+  boolean isInProcess();
 
   /** The server's product and version, for the log. */
   String server();

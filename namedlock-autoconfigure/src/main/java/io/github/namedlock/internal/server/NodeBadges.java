@@ -5,8 +5,8 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.IntFunction;
 import java.util.function.Supplier;
 import java.util.regex.Pattern;
@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
  * {@code application@host/pid}. A reader has to guess the characters, and starts with those of the
  * nodes that it knows, because the names in one cluster differ little.
  *
- * <p>The lock lets one thread read at a time, so that a burst of refusals costs one reading.
+ * <p>Each session is read once, however many callers it keeps out.
  */
 final class NodeBadges {
 
@@ -35,8 +35,7 @@ final class NodeBadges {
   private record Key(LeasedSession reader, long id) {}
 
   private final Supplier<String> ownNode;
-  private final ReentrantLock reading = new ReentrantLock();
-  private final Map<Key, LockHolder> known = new ConcurrentHashMap<>();
+  private final Map<Key, CompletableFuture<LockHolder>> known = new ConcurrentHashMap<>();
 
   NodeBadges(Supplier<String> ownNode) {
     this.ownNode = ownNode;
@@ -57,26 +56,26 @@ final class NodeBadges {
   /** Blocks. What cannot be learnt is left out. */
   LockHolder describe(LeasedSession reader, long id) {
     Key key = new Key(reader, id);
-    LockHolder holder = known.get(key);
-    if (holder != null) {
-      return holder;
+    LockHolder unknown = new LockHolder(id, null, null);
+    CompletableFuture<LockHolder> holder = new CompletableFuture<>();
+    if (known.size() >= CACHE_SIZE) {
+      known.clear();
     }
-    reading.lock();
+    CompletableFuture<LockHolder> earlier = known.putIfAbsent(key, holder);
+    if (earlier != null) {
+      Futures.await(earlier, Futures.LONGEST_SLEEP_NANOS);
+      return earlier.getNow(unknown);
+    }
     try {
-      holder = known.get(key);
-      if (holder == null) {
-        holder = new LockHolder(id, node(reader, id), address(reader, id));
-        if (known.size() >= CACHE_SIZE) {
-          known.clear();
-        }
-        known.put(key, holder);
-      }
-      return holder;
+      holder.complete(new LockHolder(id, node(reader, id), address(reader, id)));
     } catch (SessionFailure failure) {
-      return new LockHolder(id, null, null);
+      // The next caller tries again.
     } finally {
-      reading.unlock();
+      if (holder.complete(unknown)) {
+        known.remove(key);
+      }
     }
+    return holder.join();
   }
 
   private static @Nullable String address(LeasedSession reader, long id) {
@@ -93,7 +92,10 @@ final class NodeBadges {
     List<String> nodes =
         Stream.concat(
                 Stream.of(spelt(ownNode.get())),
-                known.values().stream().map(LockHolder::node).filter(Objects::nonNull))
+                known.values().stream()
+                    .filter(CompletableFuture::isDone)
+                    .map(holder -> holder.join().node())
+                    .filter(Objects::nonNull))
             .distinct()
             .toList();
     char[] found = new char[MAX_LENGTH];

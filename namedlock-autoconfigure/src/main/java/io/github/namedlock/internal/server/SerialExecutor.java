@@ -26,6 +26,7 @@ public final class SerialExecutor {
 
   /** Returns false, and drops the work, if the backlog is full. */
   public boolean offer(Runnable work) {
+    StackRoom.require();
     boolean accepted = executor.getQueue().offer(work);
     resume();
     return accepted;

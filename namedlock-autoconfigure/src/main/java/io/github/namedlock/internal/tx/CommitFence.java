@@ -36,6 +36,7 @@ public final class CommitFence {
 
   private final LockEngine engine;
   private final TransactionTracker tracker;
+  private final OpenGuards openGuards;
 
   /**
    * The routes to the locks' server, each with its guards' timeouts, or empty if it cannot carry a
@@ -50,6 +51,7 @@ public final class CommitFence {
   public CommitFence(LockEngine engine, TransactionTracker tracker) {
     this.engine = engine;
     this.tracker = tracker;
+    openGuards = new OpenGuards(engine.threads());
   }
 
   /** Puts the check before the commit of the current transaction, which has no listener. */
@@ -77,11 +79,12 @@ public final class CommitFence {
       CommitGuard guard =
           connection == null
               ? null
-              : newGuard(transaction, connection, holds.get(0).serverLock().channel());
+              : newGuard(transaction, connection, holds.get(0).serverLock().session());
       if (guard == null) {
         confirm(holds);
-      } else if (!transaction.guards.take(guard, unguarded(holds), engine.sessions().lease())) {
-        loseOneOf(channels(holds));
+      } else if (!transaction.guards.take(
+          guard, unguarded(holds), engine.client().lease(), openGuards)) {
+        loseOneOf(sessions(holds));
       }
     } catch (SQLException e) {
       refuseIfLost(holds);
@@ -98,7 +101,7 @@ public final class CommitFence {
 
   /** The plain check. It is all that a transaction which belongs to no thread can have. */
   void confirm(List<LocalHold> holds) {
-    channels(holds).forEach(LeasedSession::confirm);
+    sessions(holds).forEach(LeasedSession::confirm);
     refuseIfLost(holds);
   }
 
@@ -131,23 +134,23 @@ public final class CommitFence {
     return unguarded;
   }
 
-  private static List<LeasedSession> channels(List<LocalHold> holds) {
+  private static List<LeasedSession> sessions(List<LocalHold> holds) {
     return holds.stream().map(hold -> hold.serverLock().session()).distinct().toList();
   }
 
   /** Null if the connection is on another server than the lock session, or cannot carry a guard. */
   private @Nullable CommitGuard newGuard(
-      OpenTransaction transaction, Connection connection, LeasedSession channel)
+      OpenTransaction transaction, Connection connection, LeasedSession lockSession)
       throws SQLException {
-    if (channel.session().url().isEmpty()) {
+    if (lockSession.connection().isInProcess()) {
       return null;
     }
     Route route = new Route(transaction.manager, connection.getMetaData().getURL());
     Optional<GuardTimeouts> timeouts = toSameServer.get(route);
     if (timeouts == null) {
       Set<Route> elsewhere =
-          toAnotherServer.computeIfAbsent(channel, unused -> ConcurrentHashMap.newKeySet());
-      if (elsewhere.contains(route) || !CommitGuard.sees(connection, channel.session())) {
+          toAnotherServer.computeIfAbsent(lockSession, unused -> ConcurrentHashMap.newKeySet());
+      if (elsewhere.contains(route) || !CommitGuard.sees(connection, lockSession.connection())) {
         elsewhere.add(route);
         return null;
       }
@@ -169,11 +172,11 @@ public final class CommitFence {
   }
 
   /** The transaction's server did not confirm the locks, whatever their sessions believe. */
-  private static void loseOneOf(List<LeasedSession> channels) {
-    if (channels.stream().filter(LeasedSession::confirm).count() == channels.size()) {
-      channels.forEach(
-          channel ->
-              channel.lose(
+  private static void loseOneOf(List<LeasedSession> sessions) {
+    if (sessions.stream().filter(LeasedSession::confirm).count() == sessions.size()) {
+      sessions.forEach(
+          lockSession ->
+              lockSession.lose(
                   "the server that a transaction was on did not confirm it, as after a failover"));
     }
   }

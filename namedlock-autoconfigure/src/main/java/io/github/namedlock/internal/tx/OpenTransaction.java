@@ -164,10 +164,13 @@ final class OpenTransaction implements TransactionSynchronization {
   /** Lets go of its guards and locks. A second call does nothing. */
   void release() {
     released = true;
-    guards.release();
-    if (!locks.isEmpty()) {
-      locks.release();
-      Jpa.bypassCachesIf(underLock);
+    try {
+      guards.release();
+    } finally {
+      if (!locks.isEmpty()) {
+        locks.release();
+        Jpa.bypassCachesIf(underLock);
+      }
     }
   }
 

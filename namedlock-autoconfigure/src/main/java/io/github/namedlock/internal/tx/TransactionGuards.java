@@ -12,27 +12,31 @@ import org.jspecify.annotations.Nullable;
 /** The commit guards that one transaction has. Only that transaction's thread uses it. */
 final class TransactionGuards {
   private final Set<LocalHold> guarded = new HashSet<>();
-  private @Nullable CommitGuard guard;
+  private @Nullable Runnable release;
 
   boolean covers(LocalHold hold) {
     return guarded.contains(hold);
   }
 
   /** Takes the locks' guards, and says whether the server confirmed that the locks are held. */
-  boolean take(CommitGuard taken, List<LocalHold> holds, Lease lease) throws SQLException {
-    guard = taken;
+  boolean take(CommitGuard guard, List<LocalHold> holds, Lease lease, OpenGuards open)
+      throws SQLException {
+    if (holds.isEmpty()) {
+      return true;
+    }
+    release = () -> open.release(guard);
     guarded.addAll(holds);
-    holds.forEach(hold -> hold.setGuardOpen(true));
-    return taken.take(holds.stream().map(LocalHold::serverLock).toList(), lease);
+    open.add(guard, holds);
+    return guard.take(holds.stream().map(LocalHold::serverLock).toList(), lease);
   }
 
   /** Does nothing if there are none, so every way in which a commit can end may call it. */
   void release() {
-    CommitGuard taken = guard;
-    guard = null;
-    if (taken != null && taken.release()) {
-      guarded.forEach(hold -> hold.setGuardOpen(false));
-    }
+    Runnable pending = release;
+    release = null;
     guarded.clear();
+    if (pending != null) {
+      pending.run();
+    }
   }
 }

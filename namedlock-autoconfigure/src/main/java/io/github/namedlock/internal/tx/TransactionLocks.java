@@ -22,7 +22,7 @@ final class TransactionLocks {
   }
 
   boolean isEmpty() {
-    return holds.isEmpty();
+    return extensions.isEmpty();
   }
 
   /** Reports no loss: one before the commit has met the fence, and one after it does no harm. */
