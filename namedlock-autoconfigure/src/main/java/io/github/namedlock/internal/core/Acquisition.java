@@ -363,7 +363,15 @@ public final class Acquisition {
   /** After a refusal, the exception for it. Naming a holder for the first time blocks. */
   public NamedLockException failure() {
     Refusal why = requireNonNull(refusal);
-    return why.toException(
-        obstacleName(), waited(), why.holder() == 0 ? null : client.describe(why.holder()));
+    long holder = why.equals(Refusal.COMMITTING) ? committer() : why.holder();
+    return why.toException(obstacleName(), waited(), holder == 0 ? null : client.describe(holder));
+  }
+
+  private long committer() {
+    try {
+      return client.holderId(spelling -> requireNonNull(obstacle()).name().guard());
+    } catch (SessionFailure unknown) {
+      return 0;
+    }
   }
 }

@@ -89,22 +89,22 @@ final class MysqlConnection implements LockConnection {
 
   @Override
   public void run(List<LockCommand> commands) {
-    boolean wasInStep = inStep;
+    if (!inStep) {
+      proveInStep();
+    }
     inStep = false;
     try {
-      if (!wasInStep) {
-        proveInStep();
-      }
       send(commands);
-    } catch (SQLException e) {
-      throw failure(e);
+    } catch (SessionFailure failure) {
+      inStep = failure.kind() != Kind.LOCAL;
+      throw failure;
     }
     inStep = true;
   }
 
   /**
    * An {@link Error} can strike between a statement and its answer, which the driver would then
-   * take for the next one's. So after any failure a statement comes first whose answer is unique.
+   * take for the next one's. So after one, a statement comes first whose answer is unique.
    */
   private void proveInStep() {
     String unique = Long.toString(System.nanoTime());
@@ -120,18 +120,26 @@ final class MysqlConnection implements LockConnection {
     throw new SessionFailure(Kind.LOCAL, "the driver has lost track of the server's answers");
   }
 
-  private void send(List<LockCommand> commands) throws SQLException {
-    if (identity.honoursSet() && commands.stream().allMatch(LockCommand::releasesHeld)) {
-      if (!CheckedSet.passes(statement, CheckedSet.allReleased(commands, LockCommand::name), "")) {
-        throw new SessionFailure(Kind.STATEMENT, "the server did not confirm a release");
+  private void send(List<LockCommand> commands) {
+    try {
+      if (identity.honoursSet() && commands.stream().allMatch(LockCommand::releasesHeld)) {
+        release(commands);
+        return;
       }
-      commands.forEach(command -> command.setAnswer(1));
-      return;
-    }
-    if (commands.get(0).kind() == LockCommand.Kind.PROBE) {
-      probe(commands.get(0));
+      if (commands.get(0).kind() == LockCommand.Kind.PROBE) {
+        probe(commands.get(0));
+      }
+    } catch (SQLException e) {
+      throw failure(e);
     }
     select(commands);
+  }
+
+  private void release(List<LockCommand> commands) throws SQLException {
+    if (!CheckedSet.passes(statement, CheckedSet.allReleased(commands, LockCommand::name), "")) {
+      throw new SessionFailure(Kind.STATEMENT, "the server did not confirm a release");
+    }
+    commands.forEach(command -> command.setAnswer(1));
   }
 
   /**

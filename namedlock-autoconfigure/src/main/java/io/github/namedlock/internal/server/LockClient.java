@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.github.namedlock.LockHolder;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -59,11 +60,11 @@ public final class LockClient implements AutoCloseable {
     spares.add(task);
   }
 
-  /** Asks for the id of the session that has a lock, or 0. Blocks. */
-  public long holderId(String name, boolean prefixed) {
+  /** Asks for the id of the session that has a name, or 0. Blocks. */
+  public long holderId(Function<Spelling, String> name) {
     for (boolean firstTry = true; ; firstTry = false) {
       LeasedSession session = Futures.join(connect());
-      LockCommand peek = LockCommand.peek(requireNonNull(spelling()).of(name, prefixed).onServer());
+      LockCommand peek = LockCommand.peek(name.apply(requireNonNull(spelling())));
       try {
         session.call(List.of(peek));
         return peek.answer();

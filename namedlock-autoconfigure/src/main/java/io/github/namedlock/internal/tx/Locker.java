@@ -286,7 +286,7 @@ public final class Locker implements NamedLocks {
   private long holderId(String name, LockOptions options) {
     Names.check(name);
     try {
-      return engine.client().holderId(name, options.prefixed());
+      return engine.client().holderId(spelling -> spelling.of(name, options.prefixed()).onServer());
     } catch (SessionFailure failure) {
       Spelling spelling = engine.client().spelling();
       throw new NamedLockUnavailableException(
