@@ -137,12 +137,16 @@ final class Node implements SmartLifecycle, DisposableBean, ApplicationContextAw
    */
   @Override
   public void stop() {
+    boolean closing = requireNonNull(context).isClosed();
+    if (!closing) {
+      engine.turnAwayWaiters();
+    }
     long started = System.nanoTime();
     engine.awaitRunningWork(shutdownTimeout);
     shutdownTimeLeft =
         Collections.max(
             List.of(Duration.ZERO, shutdownTimeout.minusNanos(System.nanoTime() - started)));
-    if (!requireNonNull(context).isClosed()) {
+    if (!closing) {
       jobs.awaitMarkersSeen();
       reconnect = engine.disconnect();
     }

@@ -61,7 +61,6 @@ class JvmTroubleTest extends ServerTest {
   @Test
   void ifTheHeapStaysFullTheHolderIsToldBeforeTheServerFreesItsLock() throws Exception {
     startHolder("-Xmx64m", "namedlock.lease=6");
-    sleep(200);
 
     node.jvm.send("fill-heap 8000");
     assertThat(outsider.getLock("held", 30)).isOne();

@@ -150,6 +150,20 @@ class ShutdownTest extends ServerTest {
     node.locks().run("a", () -> assertThat(outsider.isFree("a")).isFalse());
   }
 
+  @Test
+  void aContextThatIsStoppingStartsNoWorkThatItWouldThenCutOff() {
+    App node = app().with("spring.lifecycle.timeout-per-shutdown-phase=30s").start();
+    Holder holder = hold(node, "a");
+    Task<HeldLock> next = inThread(() -> node.locks().acquire("a", Duration.ofDays(1)));
+    eventually(() -> assertThat(node.waiters()).isOne());
+
+    Task<Object> stopping = inThread(node.context::stop);
+
+    assertThat(next.failure()).isInstanceOf(NamedLockUnavailableException.class);
+    assertThat(holder.leave()).isNull();
+    stopping.result();
+  }
+
   static class Tenant implements DisposableBean {
     final HeldLock lock;
     boolean heldToTheEnd;

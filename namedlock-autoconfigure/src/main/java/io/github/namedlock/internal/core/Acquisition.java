@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
-import io.github.namedlock.NamedLockException;
 import io.github.namedlock.NamedLockListener;
 import io.github.namedlock.internal.server.DeadlockProbe;
 import io.github.namedlock.internal.server.Futures;
@@ -15,7 +14,6 @@ import io.github.namedlock.internal.server.Spelling;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Locale;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
@@ -93,8 +91,8 @@ public final class Acquisition {
     return plan;
   }
 
-  /** Waits for the locks, and says whether it got them. If not, {@link #failure} explains. */
-  public boolean await() {
+  /** Waits for the locks. Returns null if it has them, and its scope has started. */
+  public @Nullable RefusedCall await() {
     if (plan != null && plan.mayWait() && Thread.currentThread().isInterrupted()) {
       refusal = Refusal.ABANDONED;
     }
@@ -234,10 +232,11 @@ public final class Acquisition {
       if (held.isEmpty()) {
         return waiter.wakeUp;
       }
-      probe =
+      DeadlockProbe next =
           new DeadlockProbe(
               held.stream().map(LocalHold::name).toList(), waiter.lock.name(), waiter::isWaiting);
-      probeOrWakeUp = CompletableFuture.anyOf(probe.result(), waiter.wakeUp);
+      probeOrWakeUp = CompletableFuture.anyOf(next.result(), waiter.wakeUp);
+      probe = next;
     }
     client.schedule(probe);
     return probeOrWakeUp;
@@ -298,17 +297,22 @@ public final class Acquisition {
     return LocalHold.pendingRelease(Stream.concat(holds.stream(), latest).toList());
   }
 
-  /** Starts the scope if the locks were got, and tells the listeners either way. */
-  boolean conclude() {
-    Duration waited = waited();
+  /** Starts the scope or returns the refusal, and tells the listeners either way. */
+  @Nullable RefusedCall conclude() {
+    Duration waited = Duration.ofNanos(System.nanoTime() - startedAt);
     if (refusal != null) {
       LockRequest.Lock lock = obstacle();
-      refusal.report(
-          events,
-          obstacleName(),
-          lock == null ? request.names().get(0).label() : lock.label(),
-          waited);
-      return false;
+      LockRequest.Name given = request.names().get(0);
+      NamedLockListener.LockEvent event =
+          lock == null
+              ? new NamedLockListener.LockEvent(
+                  given.text(), given.label(), waited, refusal.detail())
+              : new NamedLockListener.LockEvent(
+                  lock.name().onServer(), lock.label(), waited, refusal.detail());
+      RefusedCall refused =
+          new RefusedCall(refusal, event, lock == null ? null : lock.name(), client);
+      refused.report(events);
+      return refused;
     }
     List<LocalHold> reentered = requireNonNull(plan).reentered;
     scope.start(
@@ -322,7 +326,7 @@ public final class Acquisition {
           new NamedLockListener.LockEvent(hold.name().onServer(), hold.label, waited, ""),
           NamedLockListener::acquired);
     }
-    return true;
+    return null;
   }
 
   /** The lock that it did not get, unless no server has said how to spell that. */
@@ -335,43 +339,5 @@ public final class Acquisition {
         .findFirst()
         .orElse(round.waiters().get(0))
         .lock;
-  }
-
-  private String obstacleName() {
-    LockRequest.Lock lock = obstacle();
-    return lock == null ? request.names().get(0).text() : lock.name().onServer();
-  }
-
-  private Duration waited() {
-    return Duration.ofNanos(System.nanoTime() - startedAt);
-  }
-
-  /**
-   * After a refusal, why: {@code busy}, {@code deadlock}, {@code unavailable} or {@code abandoned}.
-   */
-  public String outcome() {
-    return Objects.requireNonNullElse(refusal, Refusal.ABANDONED)
-        .reason()
-        .name()
-        .toLowerCase(Locale.ROOT);
-  }
-
-  public boolean wasBusy() {
-    return requireNonNull(refusal).reason() == Refusal.Reason.BUSY;
-  }
-
-  /** After a refusal, the exception for it. Naming a holder for the first time blocks. */
-  public NamedLockException failure() {
-    Refusal why = requireNonNull(refusal);
-    long holder = why.equals(Refusal.COMMITTING) ? committer() : why.holder();
-    return why.toException(obstacleName(), waited(), holder == 0 ? null : client.describe(holder));
-  }
-
-  private long committer() {
-    try {
-      return client.holderId(spelling -> requireNonNull(obstacle()).name().guard());
-    } catch (SessionFailure unknown) {
-      return 0;
-    }
   }
 }

@@ -2,28 +2,32 @@ package io.github.namedlock.internal.core;
 
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Drives an {@link Acquisition} that has no thread to wait on: whenever what it awaits is done, and
  * at each tick, which keeps its time. A thread that finds another at it leaves word and goes on.
+ *
+ * <p>The outcome is the refusal, or null if it has the locks. It is passed on by a thread that must
+ * not be blocked, and again at the next tick if that throws, which a future would swallow.
  */
 public final class AsyncAcquisition {
 
   private final Acquisition acquisition;
-  private final CompletableFuture<Boolean> acquired = new CompletableFuture<>();
+  private final Consumer<@Nullable RefusedCall> outcome;
   private final AtomicBoolean driving = new AtomicBoolean();
   private volatile boolean news;
+  private volatile boolean finished;
   private @Nullable CompletableFuture<?> awaited;
-  private @Nullable Boolean outcome;
 
-  AsyncAcquisition(Acquisition acquisition) {
+  AsyncAcquisition(Acquisition acquisition, Consumer<@Nullable RefusedCall> outcome) {
     this.acquisition = acquisition;
+    this.outcome = outcome;
   }
 
-  /** Says whether it got the locks. It completes on a thread that must not be blocked. */
-  public CompletableFuture<Boolean> acquired() {
-    return acquired;
+  boolean isFinished() {
+    return finished;
   }
 
   /** Ends the wait. It is too late for that if the locks have just been granted. */
@@ -34,7 +38,7 @@ public final class AsyncAcquisition {
 
   void resume() {
     news = true;
-    while (news && !acquired.isDone() && driving.compareAndSet(false, true)) {
+    while (news && driving.compareAndSet(false, true)) {
       try {
         news = false;
         drive();
@@ -45,10 +49,13 @@ public final class AsyncAcquisition {
   }
 
   private void drive() {
-    CompletableFuture<?> next = outcome == null ? acquisition.advance() : null;
+    if (finished) {
+      return;
+    }
+    CompletableFuture<?> next = acquisition.advance();
     if (next == null) {
-      outcome = outcome == null ? acquisition.conclude() : outcome;
-      acquired.complete(outcome);
+      outcome.accept(acquisition.conclude());
+      finished = true;
     } else if (next != awaited) {
       awaited = next;
       next.whenComplete((result, error) -> resume());

@@ -13,6 +13,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** The locks of one node: where a call starts, what the timer watches, and the shutdown. */
@@ -27,30 +28,26 @@ public final class LockEngine implements AutoCloseable {
   public record LockState(
       String name, @Nullable String thread, @Nullable Duration age, int waiters, boolean lost) {}
 
-  private static final LockScope[] NO_SCOPES = {};
-
   private final LibraryThreads threads;
   private final Events events;
   private final LockClient client;
   private final LockTable table;
-  private final LockScope.Node scopes;
+  private final ScopeWatch scopes;
   private final Set<AsyncAcquisition> pending = ConcurrentHashMap.newKeySet();
   private final ThreadLocal<ThreadLocks> owners = new ThreadLocal<>();
 
-  /** The open scopes as the timer last had the memory to list them. */
-  private LockScope[] watched = NO_SCOPES;
-
   public LockEngine(ServerSettings settings, int maxWaiters, LibraryThreads threads) {
-    initialiseInAdvance(Refusal.class, HandleWatch.class, DeadlockProbe.class, Futures.class);
+    initialiseInAdvance(
+        Refusal.class, RefusedCall.class, HandleWatch.class, DeadlockProbe.class, Futures.class);
     this.threads = threads;
+    scopes = new ScopeWatch(threads);
     // Added before the client's tasks and so run after them, when a lost session is known.
-    threads.onTick(this::tickScopes);
+    threads.onTick(scopes::tick);
     threads.onTick(this::tickQueues);
-    threads.onTick(this::interruptHolders);
+    threads.onTick(scopes::interruptHolders);
     events = new Events(threads);
     client = new LockClient(settings, threads);
     table = new LockTable(client, events, maxWaiters);
-    scopes = new LockScope.Node(table, threads, ConcurrentHashMap.newKeySet());
   }
 
   /**
@@ -93,19 +90,27 @@ public final class LockEngine implements AutoCloseable {
 
   private Acquisition acquisition(LockRequest request, @Nullable ThreadLocks owner) {
     return new Acquisition(
-        request, new LockScope(scopes, request.options(), false), owner, table, client, events);
+        request,
+        new LockScope(table, scopes.watched, request.options(), false),
+        owner,
+        table,
+        client,
+        events);
   }
 
-  public AsyncAcquisition start(Acquisition detached) {
-    AsyncAcquisition async = new AsyncAcquisition(detached);
+  /** {@code outcome} is as for {@link AsyncAcquisition}. */
+  public AsyncAcquisition start(Acquisition detached, Consumer<@Nullable RefusedCall> outcome) {
+    AsyncAcquisition async = new AsyncAcquisition(detached, outcome);
     async.resume();
-    pending.add(async);
+    if (!async.isFinished()) {
+      pending.add(async);
+    }
     return async;
   }
 
   /** A scope with no locks, for a call whose collection of names is empty. */
   public LockScope nothing(LockOptions options) {
-    LockScope scope = new LockScope(scopes, options, false);
+    LockScope scope = new LockScope(table, scopes.watched, options, false);
     if (!options.interruptAfter().isZero()) {
       threads.startTimer();
       scope.start(List.of());
@@ -139,26 +144,10 @@ public final class LockEngine implements AutoCloseable {
     return owner != null && owner.holdsAny();
   }
 
-  private void interruptHolders(long now) {
-    try {
-      watched = scopes.open().toArray(NO_SCOPES);
-    } finally {
-      for (LockScope scope : watched) {
-        scope.interruptIfDue(now);
-      }
-    }
-  }
-
   private void tickQueues(long now) {
     table.tick();
     pending.forEach(AsyncAcquisition::resume);
-    pending.removeIf(async -> async.acquired().isDone());
-  }
-
-  private void tickScopes(long now) {
-    for (LockScope scope : watched) {
-      scope.tick(now);
-    }
+    pending.removeIf(AsyncAcquisition::isFinished);
   }
 
   public List<LockState> snapshot() {

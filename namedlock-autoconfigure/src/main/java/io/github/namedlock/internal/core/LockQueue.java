@@ -34,6 +34,9 @@ final class LockQueue {
   /** How long local waiters pass a lock among themselves before other nodes get their turn. */
   private static final long STRETCH_NANOS = MILLISECONDS.toNanos(20);
 
+  /** A full queue is searched for waiters that have left this often at most. */
+  private static final long RECOUNT_NANOS = MILLISECONDS.toNanos(1);
+
   final LockName name;
   private final LockClient client;
   private final Events events;
@@ -47,6 +50,7 @@ final class LockQueue {
   private @Nullable LocalHold holder;
   private @Nullable ServerLock lock;
   private long lockedAt;
+  private long countedAt = System.nanoTime();
 
   // What it has asked of the server.
   private @Nullable CompletableFuture<?> connecting;
@@ -83,8 +87,9 @@ final class LockQueue {
     while (!waiters.isEmpty() && !waiters.getLast().isWaiting()) {
       waiters.removeLast();
     }
-    if (waiters.size() >= limit) {
+    if (waiters.size() >= limit && System.nanoTime() - countedAt > RECOUNT_NANOS) {
       waiters.removeIf(other -> !other.isWaiting());
+      countedAt = System.nanoTime();
     }
     if (waiters.size() < limit) {
       waiters.add(waiter);
@@ -106,7 +111,7 @@ final class LockQueue {
     }
     readAnswers(step);
     if (holder == null && lock != null && releasing.isEmpty()) {
-      passOn(lock, step);
+      giveToNextWaiter(lock, step);
     }
     if (holder != null && first(overdue) != null) {
       refuseOverdue(Long.MAX_VALUE, Refusal.heldHere(holder), step);
@@ -117,7 +122,10 @@ final class LockQueue {
     } else if (wait != null && wait.session() == null) {
       client.schedule(wait);
     }
-    if (wanted
+    if (wanted && !releasing.isEmpty()) {
+      // With no waiter, the end of a release can be left for the next caller or tick to find.
+      step.awaited.add(releasing.get(0).release());
+    } else if (wanted
         && !isAsking()
         && (wait == null || first(overdue) != null || (poll && wait.session() == null))) {
       ask(step);
@@ -153,7 +161,7 @@ final class LockQueue {
     }
   }
 
-  private void passOn(ServerLock free, Step step) {
+  private void giveToNextWaiter(ServerLock free, Step step) {
     Waiter next = first(waiters);
     if (next == null || !free.isUsable()) {
       release(free, step);
@@ -169,7 +177,9 @@ final class LockQueue {
     if (!releasing.contains(granted)) {
       releasing.add(granted);
     }
-    return send(granted.release(), granted.session(), step);
+    CompletableFuture<Void> released = granted.release();
+    flush(granted.session(), step);
+    return released;
   }
 
   private void ask(Step step) {
@@ -180,15 +190,13 @@ final class LockQueue {
     } else {
       takes++;
       take = ServerLock.take(name, session);
-      send(take.answered(), session, step);
+      flush(session, step);
+      step.awaited.add(take.answered());
     }
   }
 
-  private static CompletableFuture<Void> send(
-      CompletableFuture<Void> request, LeasedSession session, Step step) {
+  private static void flush(LeasedSession session, Step step) {
     step.later(() -> session.flush(step.maySend));
-    step.awaited.add(request);
-    return request;
   }
 
   private void readAnswers(Step step) {

@@ -1,17 +1,10 @@
 package io.github.namedlock.internal.core;
 
-import static java.util.Objects.requireNonNull;
-import static java.util.concurrent.TimeUnit.SECONDS;
-
 import io.github.namedlock.LockOptions;
 import io.github.namedlock.NamedLockException;
 import io.github.namedlock.NamedLockLostException;
-import io.github.namedlock.internal.server.BackgroundLog;
 import io.github.namedlock.internal.server.Futures;
-import io.github.namedlock.internal.server.LibraryThreads;
-import io.github.namedlock.internal.server.Names;
 import java.util.List;
-import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
@@ -21,47 +14,46 @@ import org.jspecify.annotations.Nullable;
  * One call's use of its locks, new or re-entered, until its exit. It is attached to the thread that
  * does the work, which may then re-enter the locks and is the one to be interrupted.
  *
- * <p>Any thread may call it. The timer watches it from {@link #start} on.
+ * <p>Any thread may call it. A {@code ScopeWatch} looks after it from {@link #start} on.
  */
 public final class LockScope {
 
-  /** What the scopes of one node share. {@code open} has those that the timer watches. */
-  record Node(LockTable table, LibraryThreads threads, Set<LockScope> open) {}
-
-  /** Long enough for a thread to hand its lock to another that closes it at once. */
-  private static final long DEAD_THREAD_GRACE_NANOS = SECONDS.toNanos(2);
-
-  private static final BackgroundLog log = new BackgroundLog(LockScope.class);
-
   final LockUser user;
-  private final Node node;
-  private final LockOptions options;
+  final LockOptions options;
+  private final LockTable table;
+
+  /** The started scopes, which the timer walks. */
+  private final Chain<LockScope> watched;
+
+  private final Chain.Link<LockScope> link = new Chain.Link<>(this);
 
   /** Made in advance, so that the holder can be told even while the heap is full. */
-  private final Runnable interrupt = this::interrupt;
+  final Runnable interrupt = this::interrupt;
 
   /** The names whose queues may know its user. */
   volatile List<LockRequest.Lock> locks = List.of();
 
   private volatile List<LocalHold> holds = List.of();
-  private volatile long startedAt;
-  private volatile @Nullable ThreadLocks owner;
-  private volatile @Nullable Consumer<NamedLockException> onAbort;
-  private volatile @Nullable HandleWatch handleWatch;
+  volatile @Nullable ThreadLocks owner;
+  volatile @Nullable Consumer<NamedLockException> onAbort;
+  volatile @Nullable HandleWatch handleWatch;
   private volatile @Nullable LocalHold lostBeforeExit;
   private volatile boolean closed;
 
-  // Only the timer uses these two.
-  private boolean interruptSent;
-  private long threadSeenAt;
+  // Once it has started, only the timer uses these.
+  long startedAt;
+  long threadSeenAt;
+  boolean interruptSent;
 
-  LockScope(Node node, LockOptions options, boolean forTransaction) {
-    this.node = node;
+  LockScope(
+      LockTable table, Chain<LockScope> watched, LockOptions options, boolean forTransaction) {
+    this.table = table;
+    this.watched = watched;
     this.options = options;
     user = new LockUser(forTransaction);
   }
 
-  /** Called once its user has all the holds. */
+  /** Called once its user has all the holds, and again if an {@link Error} follows. */
   void start(List<LocalHold> all) {
     long keep = Deadlines.nanos(options.holdAtLeast());
     for (LocalHold hold : all) {
@@ -72,7 +64,7 @@ public final class LockScope {
     holds = all;
     threadSeenAt = System.nanoTime();
     startedAt = threadSeenAt;
-    node.open().add(this);
+    watched.add(link);
   }
 
   public List<LocalHold> holds() {
@@ -81,6 +73,11 @@ public final class LockScope {
 
   public String name() {
     return holds.stream().map(hold -> hold.name().onServer()).collect(Collectors.joining(", "));
+  }
+
+  /** Whether its locks have been given up, by {@link #close} or in any other way. */
+  public boolean hasEnded() {
+    return user.ended;
   }
 
   public boolean isClosed() {
@@ -116,15 +113,23 @@ public final class LockScope {
   /** Adds a second scope to a list, which keeps some of the locks with this one's thread. */
   public void extend(List<LocalHold> some, List<LockScope> into) {
     LockScope extension =
-        new LockScope(node, LockOptions.defaults().withInterruptOnLoss(false), true);
+        new LockScope(table, watched, LockOptions.defaults().withInterruptOnLoss(false), true);
     into.add(extension);
     extension.locks = locks;
+    extension.user.thread = user.thread;
+    table.join(extension.user, some);
     extension.start(some);
     ThreadLocks thread = owner;
     if (thread != null) {
       extension.attach(thread);
     }
-    node.table().join(extension.user, some);
+  }
+
+  private void interrupt() {
+    ThreadLocks thread = owner;
+    if (thread != null) {
+      thread.interrupt(user);
+    }
   }
 
   /** Sets what stands in for an interrupt where the work has no thread. It runs on a worker. */
@@ -155,9 +160,12 @@ public final class LockScope {
     if (!closed) {
       closed = true;
       lostBeforeExit = firstLost();
-      detach();
-      node.table().left(locks, maySend);
-      node.open().remove(this);
+      try {
+        table.left(locks, maySend);
+      } finally {
+        detach();
+        watched.remove(link);
+      }
     }
   }
 
@@ -187,89 +195,5 @@ public final class LockScope {
         : lost.lostException(
             "Another node may have worked under it at the same time: check what this call did"
                 + " outside a transaction.");
-  }
-
-  private boolean mustStop(long now) {
-    return !user.ended
-        && ((options.interruptOnLoss() && firstLost() != null)
-            || (!options.interruptAfter().isZero()
-                && now - startedAt >= Deadlines.nanos(options.interruptAfter())));
-  }
-
-  /** Called at each tick. It needs neither memory nor a worker, though it prefers one. */
-  void interruptIfDue(long now) {
-    if (!interruptSent && owner != null && mustStop(now)) {
-      if (!node.threads().tryExecute(interrupt)) {
-        interrupt.run();
-      }
-      interruptSent = true;
-    }
-  }
-
-  private void interrupt() {
-    ThreadLocks thread = owner;
-    if (thread != null) {
-      thread.interrupt(user);
-    }
-  }
-
-  /** Called at each tick, for all but the interrupt. */
-  void tick(long now) {
-    Consumer<NamedLockException> handler = onAbort;
-    if (handler != null && mustStop(now)) {
-      NamedLockException why = whyStopped();
-      node.threads().execute(() -> handler.accept(why));
-      onAbort = null;
-    }
-    Thread thread = user.thread;
-    HandleWatch watch = handleWatch;
-    ThreadLocks attachedTo = owner;
-    if (user.ended) {
-      if (attachedTo != null) {
-        attachedTo.forget(user);
-      }
-      node.open().remove(this);
-    } else if (thread == null || thread.isAlive()) {
-      threadSeenAt = now;
-      String sign = thread == null || watch == null ? null : watch.newSign(thread, now);
-      if (sign != null && !user.ended) {
-        warn(
-            requireNonNull(thread),
-            "still has lock %s, but "
-                + sign
-                + ". Later tasks on that thread re-enter it, and all others wait");
-      }
-    } else if (now - threadSeenAt > DEAD_THREAD_GRACE_NANOS) {
-      warn(thread, "ended without closing lock %s, which has been freed");
-      holds.forEach(hold -> hold.revoke("the thread that took it ended"));
-      abandon();
-    }
-  }
-
-  private NamedLockException whyStopped() {
-    LocalHold lost = options.interruptOnLoss() ? firstLost() : null;
-    return lost != null
-        ? lost.lostException("The work was cancelled.")
-        : new NamedLockException(
-            "The work under lock "
-                + Names.quote(name())
-                + " was cancelled after its interruptAfter of "
-                + options.interruptAfter()
-                + ".",
-            null,
-            holds.isEmpty() ? null : holds.get(0).name().onServer());
-  }
-
-  private void warn(Thread thread, String what) {
-    HandleWatch watch = handleWatch;
-    if (!holds.isEmpty()) {
-      log.warn(
-          "Thread "
-              + Names.quote(thread.getName())
-              + " "
-              + what.formatted(holds.get(0).name())
-              + ". Take a HeldLock in a try-with-resources statement",
-          watch == null ? null : watch.takenAt);
-    }
   }
 }

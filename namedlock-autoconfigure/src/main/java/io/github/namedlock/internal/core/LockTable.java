@@ -14,7 +14,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The queues of all names on this node, and the one monitor that guards them. Every method is a
- * step: it changes state under the monitor, and whatever could block or call out follows after.
+ * step: it changes state under the monitor, and sends statements, wakes callers and tells listeners
+ * after.
  */
 final class LockTable {
 

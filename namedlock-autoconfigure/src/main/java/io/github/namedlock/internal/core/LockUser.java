@@ -1,5 +1,6 @@
 package io.github.namedlock.internal.core;
 
+import java.util.concurrent.ThreadLocalRandom;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -17,7 +18,20 @@ final class LockUser {
 
   volatile boolean ended;
 
+  /** The JVM is slow to make up an object's first hash code, and each call would need one. */
+  private final int hash = ThreadLocalRandom.current().nextInt();
+
   LockUser(boolean forTransaction) {
     this.forTransaction = forTransaction;
+  }
+
+  @Override
+  public boolean equals(@Nullable Object other) {
+    return this == other;
+  }
+
+  @Override
+  public int hashCode() {
+    return hash;
   }
 }

@@ -1,14 +1,7 @@
 package io.github.namedlock.internal.core;
 
-import io.github.namedlock.LockHolder;
-import io.github.namedlock.NamedLockBusyException;
-import io.github.namedlock.NamedLockDeadlockException;
-import io.github.namedlock.NamedLockException;
-import io.github.namedlock.NamedLockListener;
-import io.github.namedlock.NamedLockUnavailableException;
 import io.github.namedlock.internal.server.Names;
 import io.github.namedlock.internal.server.SessionFailure;
-import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -65,52 +58,5 @@ record Refusal(Reason reason, long holder, String detail, @Nullable Throwable ca
 
   static Refusal unavailable(SessionFailure failure) {
     return new Refusal(Reason.UNAVAILABLE, 0, failure.reason(), failure.getCause());
-  }
-
-  /** Tells the listeners. */
-  void report(Events events, String name, String label, Duration waited) {
-    NamedLockListener.LockEvent event =
-        new NamedLockListener.LockEvent(name, label, waited, detail);
-    switch (reason) {
-      case BUSY -> events.fire(event, NamedLockListener::busy);
-      case DEADLOCK -> events.fire(event, NamedLockListener::deadlock);
-      case UNAVAILABLE -> events.fire(event, NamedLockListener::unavailable);
-      case ABANDONED -> {}
-    }
-  }
-
-  NamedLockException toException(String name, Duration waited, @Nullable LockHolder by) {
-    String lock = Names.quote(name);
-    return switch (reason) {
-      case BUSY ->
-          new NamedLockBusyException(
-              "Lock "
-                  + lock
-                  + " is busy after "
-                  + waited.toMillis()
-                  + " ms: "
-                  + (by == null ? detail : "it is held by " + by)
-                  + ". Try again later, or allow a longer timeout.",
-              name);
-      case DEADLOCK ->
-          new NamedLockDeadlockException(
-              "Deadlock on lock "
-                  + lock
-                  + ": "
-                  + detail
-                  + ". Nothing was rolled back. Name all the locks in one"
-                  + " annotation or call, which takes them in a safe order.",
-              name);
-      case UNAVAILABLE ->
-          new NamedLockUnavailableException(
-              "Lock " + lock + " is unavailable, so the work did not run: " + detail + ".",
-              cause,
-              name);
-      case ABANDONED ->
-          new NamedLockException(
-              "Interrupted while waiting for lock " + lock + ", so the work did not run.",
-              new InterruptedException(),
-              name);
-    };
   }
 }

@@ -27,6 +27,7 @@ final class ThreadLocks {
   private boolean interruptIsOurs;
 
   synchronized void attach(LockUser user, List<LocalHold> holds) {
+    interruptIsOurs &= !users.isEmpty();
     users.put(user, new Attached(holds));
     user.thread = thread;
   }

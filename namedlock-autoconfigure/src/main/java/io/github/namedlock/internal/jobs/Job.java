@@ -32,8 +32,8 @@ final class Job {
 
     @Nullable HelperSession session();
 
-    /** The job's ledger. Called on the scheduler's thread, with a session. */
-    RunMarkers ledger();
+    /** The job's markers. Called on the scheduler's thread, with a session. */
+    RunMarkers markers();
 
     /** Has the job's own scheduler run this soon. */
     void resubmit(Runnable attempt);
@@ -66,14 +66,14 @@ final class Job {
     HelperSession session = host.settledSession();
     RunOutcome obstacle = RunOutcome.UNAVAILABLE;
     if (session != null) {
-      RunMarkers ledger = host.ledger();
+      RunMarkers markers = host.markers();
       try {
-        obstacle = ledger.claim(session, due);
+        obstacle = markers.claim(session, due);
       } catch (SessionFailure unreachable) {
         // The session has logged it, and the run waits below.
       }
       if (obstacle == null) {
-        run(ledger, due);
+        run(markers, due);
         return;
       }
     }
@@ -88,11 +88,11 @@ final class Job {
     skip(host.clock().instant().isBefore(until) ? waiting.getAndSet(run) : run);
   }
 
-  private void run(RunMarkers ledger, Instant due) {
+  private void run(RunMarkers markers, Instant due) {
     host.call(
         timetable.nextDue(host.clock().instant()),
         outcome -> {
-          ledger.finish(host.session());
+          markers.finish(host.session());
           if (outcome != null) {
             host.report(due, outcome, true);
           }

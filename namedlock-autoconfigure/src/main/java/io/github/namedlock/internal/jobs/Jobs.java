@@ -24,7 +24,7 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The locked jobs of one node and their ledgers. The monitor guards the two maps. */
+/** The locked jobs of one node and their run markers. The monitor guards the two maps. */
 public final class Jobs {
   /** Two heartbeats and a little, by when every node has taken back the markers it remembers. */
   private static final Duration SETTLE = Duration.ofMillis(2100);
@@ -92,53 +92,54 @@ public final class Jobs {
     identifiedWith = null;
   }
 
-  synchronized RunMarkers ledger(ScheduledJob job) {
+  synchronized RunMarkers markers(ScheduledJob job) {
     identify();
     // A job that was cancelled a moment ago can still be firing.
     return byJob.computeIfAbsent(
-        job, cancelled -> ledger(identities(job, requireNonNull(identifiedWith)).get(0), job));
+        job, cancelled -> markers(identities(job, requireNonNull(identifiedWith)).get(0), job));
   }
 
-  private RunMarkers ledger(String identity, ScheduledJob job) {
+  private RunMarkers markers(String identity, ScheduledJob job) {
     return byIdentity.computeIfAbsent(
         identity, key -> new RunMarkers(key, job.timetable(), job.clock()));
   }
 
   /** Gives each job the shortest identity that no other job on this node shares. */
   private void identify() {
-    Spelling names = requireNonNull(client.spelling());
-    if (identifiedWith == names) {
+    Spelling spelling = requireNonNull(client.spelling());
+    if (identifiedWith == spelling) {
       return;
     }
-    identifiedWith = names;
     Map<String, Long> uses =
         jobs.stream()
-            .flatMap(job -> identities(job, names).stream())
+            .flatMap(job -> identities(job, spelling).stream())
             .collect(Collectors.groupingBy(identity -> identity, Collectors.counting()));
     Map<String, Integer> twins = new HashMap<>();
     byJob.clear();
     for (ScheduledJob job : jobs) {
-      List<String> choices = identities(job, names);
+      List<String> choices = identities(job, spelling);
       String longest = choices.get(choices.size() - 1);
       String identity =
           choices.stream()
               .filter(choice -> uses.getOrDefault(choice, 0L) == 1)
               .findFirst()
               .orElseGet(() -> longest + "\n" + twins.merge(longest, 1, Integer::sum));
-      byJob.put(job, ledger(identity, job));
+      byJob.put(job, markers(identity, job));
     }
     Set<RunMarkers> inUse = new HashSet<>(byJob.values());
-    byIdentity.values().forEach(ledger -> ledger.setRetired(!inUse.contains(ledger)));
+    byIdentity.values().forEach(markers -> markers.setRetired(!inUse.contains(markers)));
+    // This comes last, so that the work is done again if an Error cuts it short.
+    identifiedWith = spelling;
   }
 
   /** Lock names and schedule; then with the method's name; then with the bean's. A fixed format. */
-  private static List<String> identities(ScheduledJob job, Spelling names) {
+  private static List<String> identities(ScheduledJob job, Spelling spelling) {
     ScheduledJob.Target target = job.target();
     Stream<String> locks =
         job.lockNames().isEmpty()
-            ? Stream.of(names.prefix())
+            ? Stream.of(spelling.prefix())
             : job.lockNames().stream()
-                .map(name -> names.of(name, target.method().isPrefixed()).key());
+                .map(name -> spelling.of(name, target.method().isPrefixed()).key());
     String shortest =
         locks.sorted().distinct().collect(Collectors.joining("\n")) + "\n" + job.schedule();
     String withMethod = shortest + "\n" + target.method().method().getName();
@@ -152,13 +153,13 @@ public final class Jobs {
     jobs.forEach(ScheduledJob::tick);
     LeasedSession session = client.current();
     if (session != null && session.isHeartbeatDue(now)) {
-      List<RunMarkers> ledgers;
+      List<RunMarkers> allMarkers;
       synchronized (this) {
         identify();
         byIdentity.values().removeIf(RunMarkers::isSpent);
-        ledgers = List.copyOf(byIdentity.values());
+        allMarkers = List.copyOf(byIdentity.values());
       }
-      ledgers.forEach(ledger -> ledger.look(session));
+      allMarkers.forEach(markers -> markers.look(session));
     }
   }
 

@@ -252,7 +252,7 @@ final class RunMarkers {
     }
   }
 
-  /** A retired ledger takes no interest in new runs, and keeps the markers it has. */
+  /** Once retired, it takes no interest in new runs, and keeps the markers it has. */
   synchronized void setRetired(boolean retired) {
     this.retired = retired;
   }

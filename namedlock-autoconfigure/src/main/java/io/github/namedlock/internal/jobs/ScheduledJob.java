@@ -158,13 +158,13 @@ public final class ScheduledJob implements Job.Host, JobScheduler.LockedJob {
   }
 
   @Override
-  public RunMarkers ledger() {
+  public RunMarkers markers() {
     List<String> names = evaluateNames();
     if (!names.equals(lockNames)) {
       lockNames = names;
       jobs.identitiesChanged();
     }
-    return jobs.ledger(this);
+    return jobs.markers(this);
   }
 
   @Override

@@ -34,7 +34,7 @@ final class MysqlConnection implements LockConnection {
   private final Identity identity;
   private final String proof;
   private final String id;
-  private @Nullable Spelling names;
+  private @Nullable Spelling spelling;
 
   /** Whether the last statement was answered, so that the next answer is the next one's. */
   private boolean inStep = true;
@@ -76,15 +76,15 @@ final class MysqlConnection implements LockConnection {
   /** MySQL folds case by a table older than Java's, so the first call asks it for that table. */
   @Override
   public Spelling spelling() {
-    if (names == null) {
+    if (spelling == null) {
       String cased = isMariaDb() ? "" : Spelling.casedCharacters();
       String lower =
           cased.isEmpty()
               ? ""
               : query("SELECT HEX(LOWER(CONVERT(" + Sql.literal(cased) + " USING utf8)))");
-      names = new Spelling(identity.prefix(), cased, fromHex(lower));
+      spelling = new Spelling(identity.prefix(), cased, fromHex(lower));
     }
-    return names;
+    return spelling;
   }
 
   @Override
@@ -122,7 +122,7 @@ final class MysqlConnection implements LockConnection {
 
   private void send(List<LockCommand> commands) {
     try {
-      if (identity.honoursSet() && commands.stream().allMatch(LockCommand::releasesHeld)) {
+      if (identity.honoursSet() && onlyReleaseLocks(commands)) {
         release(commands);
         return;
       }
@@ -133,6 +133,15 @@ final class MysqlConnection implements LockConnection {
       throw failure(e);
     }
     select(commands);
+  }
+
+  private static boolean onlyReleaseLocks(List<LockCommand> commands) {
+    for (LockCommand command : commands) {
+      if (!command.releasesHeld()) {
+        return false;
+      }
+    }
+    return true;
   }
 
   private void release(List<LockCommand> commands) throws SQLException {

@@ -20,12 +20,11 @@ import org.jspecify.annotations.Nullable;
 final class Batch {
 
   /** Even on a session with very many names, a statement then takes a small part of the lease. */
-  static final int MAX_COMMANDS = 500;
+  static final int MAX_COMMANDS = 1000;
 
   /** One caller's commands, which are answered or fail together. */
   static final class Request {
     final List<LockCommand> commands;
-    final Thread caller = Thread.currentThread();
     final CompletableFuture<Void> answered = new CompletableFuture<>();
     private boolean secondTry;
     private @Nullable SessionFailure failure;
@@ -41,7 +40,7 @@ final class Batch {
 
     /** Whether it blocks on the server, which a request does in its first command or not at all. */
     boolean waits() {
-      return !commands.isEmpty() && commands.get(0).waitSeconds() > 0;
+      return commands.get(0).waitSeconds() > 0;
     }
 
     private boolean goesAlone() {
@@ -49,7 +48,7 @@ final class Batch {
     }
 
     private boolean releasesLock() {
-      return !commands.isEmpty() && commands.get(0).releasesHeld();
+      return commands.get(0).releasesHeld();
     }
   }
 
@@ -140,11 +139,11 @@ final class Batch {
         releases.add(LockCommand.release(command.name()));
       }
     }
-    releases.forEach(release -> state.forget(release.name()));
     LockCommand writable = LockCommand.writable();
     releases.add(writable);
     try {
       run(releases);
+      releases.forEach(release -> state.forget(release.name()));
       state.record(writable);
       stage = Stage.CLEANED_UP;
     } catch (RuntimeException | Error e) {

@@ -38,9 +38,10 @@ final class Batcher {
   /** A request stays here until it is settled, and its batch is then undelivered for a moment. */
   private final Queue<Batch.Request> queue = new LinkedList<>();
 
-  private final List<Batch> undelivered = new LinkedList<>();
+  private final Queue<Batch> undelivered = new LinkedList<>();
   private volatile @Nullable Thread sender;
   private volatile @Nullable Batch inFlight;
+  private volatile boolean workerDelivers;
 
   /** The length of the queue that ends a pause for returning callers. */
   private int wakeAt;
@@ -58,6 +59,9 @@ final class Batcher {
   synchronized CompletableFuture<Void> submit(List<LockCommand> commands) {
     if (!state.isValid()) {
       return CompletableFuture.failedFuture(state.failure());
+    }
+    if (commands.isEmpty()) {
+      return CompletableFuture.completedFuture(null);
     }
     Batch.Request request = new Batch.Request(commands);
     if (queue.size() + 1 == wakeAt) {
@@ -83,7 +87,7 @@ final class Batcher {
     if (next != ownThread) {
       try {
         batch = StackRoom.exists() ? sendBatch() : null;
-        passOn();
+        leaveRestToOwnThread();
       } catch (RuntimeException | Error e) {
         sender = ownThread;
         throw e;
@@ -119,8 +123,8 @@ final class Batcher {
     return batch;
   }
 
-  /** Ends a sender's turn, and says whether there is more to send. */
-  private synchronized boolean passOn() {
+  /** Leaves what there is to send to the session's own thread, and says whether there is any. */
+  private synchronized boolean leaveRestToOwnThread() {
     boolean more = inFlight != null || !queue.isEmpty();
     sender = more ? ownThread : null;
     return more;
@@ -143,7 +147,7 @@ final class Batcher {
     try {
       if (!state.isValid()) {
         deliverRest();
-      } else if (sender == ownThread && passOn()) {
+      } else if (sender == ownThread && leaveRestToOwnThread()) {
         sendAndDeliver();
       } else {
         LockSupport.parkNanos(LibraryThreads.TICK_NANOS);
@@ -169,15 +173,32 @@ final class Batcher {
     roundTrip = Math.min(roundTrip, took);
     if (batch.size() > 1 && roundTrip > DISTANT_NANOS && roundTrip > took / 2) {
       deliverAndGather(batch);
-      passOn();
+      leaveRestToOwnThread();
+    } else if (workerDelivers) {
+      leaveRestToOwnThread();
     } else if (batch.size() < WORTH_A_THREAD) {
       deliver(batch);
-      passOn();
-    } else if (!passOn() || !threads.tryExecute(() -> deliver(batch))) {
-      // Waking many callers takes as long as the next statement, so a worker does it if there is
-      // one.
+      leaveRestToOwnThread();
+    } else if (!leaveRestToOwnThread() || !threads.tryExecute(this::deliverAll)) {
       deliver(batch);
     }
+  }
+
+  /** Waking many callers takes as long as the next statement, so a worker does it meanwhile. */
+  private void deliverAll() {
+    try {
+      for (Batch batch; (batch = nextForWorker()) != null; ) {
+        deliver(batch);
+      }
+    } catch (RuntimeException | Error trouble) {
+      workerDelivers = false;
+      threads.report(trouble);
+    }
+  }
+
+  private synchronized @Nullable Batch nextForWorker() {
+    workerDelivers = !undelivered.isEmpty();
+    return undelivered.peek();
   }
 
   /**

@@ -73,7 +73,9 @@ public final class LeasedSession implements HelperSession {
 
   /** Queues the release of a user's lock. It fails only if the session ends first. */
   CompletableFuture<Void> release(String name) {
-    state.forget(name);
+    if (!isValid()) {
+      state.forget(name);
+    }
     return submit(List.of(LockCommand.releaseHeld(name)));
   }
 
@@ -132,7 +134,7 @@ public final class LeasedSession implements HelperSession {
           now - Math.min(now - nextHeartbeat, LibraryThreads.TICK_NANOS) + heartbeatNanos;
     }
     flush(false);
-    closeIfNoticeOver();
+    closeIfNoticeOver(false);
     batcher.deliverRest();
   }
 
@@ -153,11 +155,15 @@ public final class LeasedSession implements HelperSession {
     closeConnection();
   }
 
-  /** Has a worker close the connection if it is time, and says whether it is. */
-  boolean closeIfNoticeOver() {
+  /**
+   * Has a worker close the connection if it is time, and says whether it is.
+   *
+   * @param mayBlock whether the calling thread can do it if there is no worker
+   */
+  boolean closeIfNoticeOver(boolean mayBlock) {
     boolean over = state.isNoticeOver();
-    if (over && !closing.get()) {
-      threads.tryExecute(this::closeConnection);
+    if (over && !closing.get() && !threads.tryExecute(this::closeConnection) && mayBlock) {
+      closeConnection();
     }
     return over;
   }

@@ -1,6 +1,5 @@
 package io.github.namedlock.internal.server;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
@@ -11,7 +10,6 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Executor;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.SynchronousQueue;
-import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
@@ -35,7 +33,8 @@ public final class LibraryThreads implements Executor, AutoCloseable {
 
   private static final BackgroundLog log = new BackgroundLog(LibraryThreads.class);
 
-  private final ThreadFactory factory;
+  private final AtomicInteger count = new AtomicInteger();
+  private final @Nullable ClassLoader classLoader = Thread.currentThread().getContextClassLoader();
   private final ThreadPoolExecutor workers =
       new ThreadPoolExecutor(
           0, Integer.MAX_VALUE, 30, SECONDS, new SynchronousQueue<>(), this::newWorker);
@@ -45,28 +44,22 @@ public final class LibraryThreads implements Executor, AutoCloseable {
   private volatile long startNotBefore = System.nanoTime();
   private volatile long quietUntil = System.nanoTime();
 
-  public LibraryThreads() {
-    this(plainThreads());
+  /** Its stack is never deep. */
+  private static final class LibraryThread extends Thread {
+    LibraryThread(Runnable work, String name) {
+      super(null, work, name, 0, false);
+      setDaemon(true);
+    }
   }
 
-  public LibraryThreads(ThreadFactory factory) {
-    this.factory = factory;
+  public LibraryThreads() {
     onTick(now -> startWaitingWork());
   }
 
-  private static ThreadFactory plainThreads() {
-    AtomicInteger count = new AtomicInteger();
-    ClassLoader classLoader = Thread.currentThread().getContextClassLoader();
-    return work -> {
-      Thread thread = new Thread(null, work, "namedlock-" + count.incrementAndGet(), 0, false);
-      thread.setDaemon(true);
-      thread.setContextClassLoader(classLoader);
-      return thread;
-    };
-  }
-
   public Thread newThread(Runnable work) {
-    return requireNonNull(factory.newThread(work));
+    Thread thread = new LibraryThread(work, "namedlock-" + count.incrementAndGet());
+    thread.setContextClassLoader(classLoader);
+    return thread;
   }
 
   private @Nullable Thread newWorker(Runnable work) {
@@ -89,7 +82,9 @@ public final class LibraryThreads implements Executor, AutoCloseable {
 
   /** Runs work on a worker now. Returns false if none is idle and none can be started. */
   public boolean tryExecute(Runnable work) {
-    StackRoom.require();
+    if (!(Thread.currentThread() instanceof LibraryThread)) {
+      StackRoom.require();
+    }
     try {
       workers.execute(work);
       return true;

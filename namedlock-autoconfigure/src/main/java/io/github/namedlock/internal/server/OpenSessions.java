@@ -4,7 +4,6 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 
 /** Opens a node's sessions, and attends to each until its connection has been closed. */
@@ -14,7 +13,7 @@ final class OpenSessions {
   private final LibraryThreads threads;
   private final List<LeasedSession> sessions = new CopyOnWriteArrayList<>();
 
-  private final AtomicInteger closings = new AtomicInteger();
+  private volatile boolean accepting;
 
   OpenSessions(ServerSettings settings, LibraryThreads threads) {
     this.settings = settings;
@@ -25,7 +24,6 @@ final class OpenSessions {
    * Opens a session whose own thread is the current one. {@code prepare} runs before any request.
    */
   LeasedSession open(Consumer<LockConnection> prepare) {
-    int closingsBefore = closings.get();
     String node = settings.node().get();
     LockConnection connection = settings.factory().open();
     LeasedSession session = null;
@@ -33,7 +31,7 @@ final class OpenSessions {
       prepare.accept(connection);
       session = new LeasedSession(connection, settings.lease(), threads);
       sessions.add(session);
-      if (closings.get() != closingsBefore) {
+      if (!accepting) {
         throw SessionFailure.SHUT_DOWN;
       }
       session.call(NodeBadges.badge(connection.id(), node));
@@ -48,6 +46,11 @@ final class OpenSessions {
     }
   }
 
+  /** Lets sessions be opened, until the next {@link #closeAll}. */
+  void accept() {
+    accepting = true;
+  }
+
   int count() {
     return (int) sessions.stream().filter(LeasedSession::isValid).count();
   }
@@ -59,12 +62,12 @@ final class OpenSessions {
 
   /** Ends every session, and waits until it is closed or a second after its notice. */
   void closeAll() {
-    closings.incrementAndGet();
+    accepting = false;
     List<LeasedSession> open = List.copyOf(sessions);
     open.forEach(LeasedSession::close);
     long deadline = System.nanoTime() + Lease.NOTICE_NANOS + SECONDS.toNanos(1);
     while (!open.stream().allMatch(LeasedSession::isClosed) && deadline - System.nanoTime() > 0) {
-      open.forEach(LeasedSession::closeIfNoticeOver);
+      open.forEach(session -> session.closeIfNoticeOver(false));
       Futures.sleep(2);
     }
   }

@@ -17,7 +17,7 @@ final class SessionState {
   /** Made in advance, so that the end of the lease is noticed even while the heap is full. */
   private final SessionFailure leaseOver;
 
-  /** Users' locks, from their grant until their release is queued. */
+  /** Users' locks, from their grant until their release, or their holder's end after a loss. */
   private final Set<String> locksInUse = ConcurrentHashMap.newKeySet();
 
   private final Set<String> helperNames = ConcurrentHashMap.newKeySet();

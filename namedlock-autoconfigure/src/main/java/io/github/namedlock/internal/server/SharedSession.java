@@ -25,7 +25,7 @@ final class SharedSession {
   private boolean closed;
   private volatile long notBefore = System.nanoTime();
   private volatile @Nullable LeasedSession latest;
-  private volatile @Nullable Spelling names;
+  private volatile @Nullable Spelling spelling;
   private volatile @Nullable SessionFailure failure;
 
   SharedSession(OpenSessions sessions, Lease lease, LibraryThreads threads) {
@@ -40,7 +40,7 @@ final class SharedSession {
   }
 
   @Nullable Spelling spelling() {
-    return names;
+    return spelling;
   }
 
   /** Why there is no session, if there is none although one was asked for. */
@@ -61,6 +61,7 @@ final class SharedSession {
     }
     if (attempt == null || attempt.result().isDone()) {
       threads.startTimer();
+      sessions.accept();
       Attempt next = new Attempt(new CompletableFuture<>(), System.nanoTime());
       threads.execute(() -> openAndServe(next));
       attempt = next;
@@ -113,7 +114,7 @@ final class SharedSession {
           "Lock session open on %s: prefix %s, lease %d s, connection id %d"
               .formatted(
                   session.connection().server(),
-                  Names.quote(requireNonNull(names).prefix()),
+                  Names.quote(requireNonNull(spelling).prefix()),
                   lease.seconds(),
                   session.id()));
       own.result().complete(session);
@@ -123,19 +124,20 @@ final class SharedSession {
   }
 
   private LeasedSession open(Attempt own) {
-    // Until the last one is closed, a new session would be one too many and find its names busy.
+    // During the last one's notice, a new session would be one too many and find its names busy.
     LeasedSession last = latest;
-    while (System.nanoTime() - notBefore < 0 || (last != null && !last.closeIfNoticeOver())) {
+    while (System.nanoTime() - notBefore < 0 || (last != null && !last.closeIfNoticeOver(true))) {
       Futures.sleep(5);
     }
     requirePending(own);
+    // The connection remembers the spelling, which it must ask for before other threads use it.
     LeasedSession session = sessions.open(LockConnection::spelling);
     try {
-      Spelling spelling = session.connection().spelling();
+      Spelling rules = session.connection().spelling();
       synchronized (this) {
         requirePending(own);
         notBefore = System.nanoTime() + PAUSE_AFTER_SUCCESS;
-        names = spelling;
+        spelling = rules;
         latest = session;
         failure = null;
         return session;

@@ -115,6 +115,7 @@ final class SpareSessions {
       return false;
     }
     Spare spare = new Spare();
+    // It counts as failed until its worker has started, in case an Error comes between.
     spare.failedToOpen = true;
     spares.add(spare);
     spare.failedToOpen = !threads.tryExecute(() -> openAndServe(spare));

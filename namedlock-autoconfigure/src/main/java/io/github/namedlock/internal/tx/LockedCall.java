@@ -68,6 +68,12 @@ public final class LockedCall implements HeldLock {
   /** Reads the lease clock one last time, because the JVM can pause between grant and start. */
   void checkBeforeStart() {
     LocalHold lost = scope.firstLost();
+    if (lost == null && scope.hasEnded()) {
+      throw new NamedLockUnavailableException(
+          "Lock " + Names.quote(name()) + " was given up after an Error, so the work did not run.",
+          null,
+          name());
+    }
     if (lost != null) {
       throw new NamedLockUnavailableException(
           "Lock "

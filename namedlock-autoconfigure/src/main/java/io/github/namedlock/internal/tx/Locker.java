@@ -15,6 +15,7 @@ import io.github.namedlock.internal.core.LockEngine;
 import io.github.namedlock.internal.core.LockPlan;
 import io.github.namedlock.internal.core.LockRequest;
 import io.github.namedlock.internal.core.LockScope;
+import io.github.namedlock.internal.core.RefusedCall;
 import io.github.namedlock.internal.server.BackgroundLog;
 import io.github.namedlock.internal.server.Names;
 import io.github.namedlock.internal.server.SessionFailure;
@@ -30,6 +31,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -85,7 +87,8 @@ public final class Locker implements NamedLocks {
     try {
       Observation observation = observe(names);
       StaleReads staleReads = null;
-      boolean acquired = false;
+      RefusedCall refused;
+      String outcome = "abandoned";
       try {
         LockPlan plan = acquisition.plan();
         if (plan != null) {
@@ -95,13 +98,16 @@ public final class Locker implements NamedLocks {
             staleReads.refuseIfIncurable();
           }
         }
-        acquired = acquisition.await();
+        refused = acquisition.await();
+        outcome = outcome(refused);
       } finally {
-        stop(observation, acquisition, acquired);
+        stop(observation, outcome);
       }
       LockedCall call =
-          acquired ? start(scope, method, staleReads, arguments) : refuse(acquisition, onBusy);
-      entered = acquired;
+          refused == null
+              ? start(scope, method, staleReads, arguments)
+              : skipOrThrow(refused, onBusy);
+      entered = refused == null;
       return call;
     } finally {
       if (!entered) {
@@ -131,11 +137,15 @@ public final class Locker implements NamedLocks {
     return call;
   }
 
-  private static @Nullable LockedCall refuse(Acquisition acquisition, OnBusy onBusy) {
-    if (onBusy == OnBusy.SKIP && acquisition.wasBusy()) {
+  private static @Nullable LockedCall skipOrThrow(RefusedCall refused, OnBusy onBusy) {
+    if (onBusy == OnBusy.SKIP && refused.wasBusy()) {
       return null;
     }
-    throw acquisition.failure();
+    throw refused.toException();
+  }
+
+  private static String outcome(@Nullable RefusedCall refused) {
+    return refused == null ? "acquired" : refused.outcome();
   }
 
   /**
@@ -155,27 +165,30 @@ public final class Locker implements NamedLocks {
     LockedCall call = new LockedCall(engine, scope, transactions, MethodTransaction.NONE);
     Observation observation = observe(names);
     CompletableFuture<@Nullable LockedCall> result = new CompletableFuture<>();
+    Consumer<@Nullable RefusedCall> finish =
+        refused -> {
+          try {
+            stop(observation, outcome(refused));
+            result.complete(refused == null ? call : skipOrThrow(refused, onBusy));
+            if (result.isCancelled()) {
+              scope.close(false);
+            }
+          } catch (RuntimeException | Error e) {
+            if (!result.isDone() || result.isCancelled()) {
+              scope.abandon();
+            }
+            result.completeExceptionally(e);
+          }
+        };
     try {
-      AsyncAcquisition async = engine.start(acquisition);
-      async
-          .acquired()
-          .thenCompose(
-              acquired ->
-                  // An observation handler is user code, and naming a holder can ask the server.
-                  CompletableFuture.supplyAsync(
-                      () -> {
-                        stop(observation, acquisition, acquired);
-                        return acquired ? call : refuse(acquisition, onBusy);
-                      },
-                      acquired && observation.isNoop() ? Runnable::run : mayBlock))
-          .whenComplete(
-              (entered, error) -> {
-                if (error != null || !result.complete(entered)) {
-                  scope.close(false);
-                }
-                if (error != null) {
-                  result.completeExceptionally(requireNonNull(error.getCause()));
-                }
+      AsyncAcquisition async =
+          engine.start(
+              acquisition,
+              refused -> {
+                // An observation handler is user code, and naming a holder can ask the server.
+                Executor executor =
+                    refused == null && observation.isNoop() ? Runnable::run : mayBlock;
+                executor.execute(() -> finish.accept(refused));
               });
       result.whenComplete(
           (entered, error) -> {
@@ -206,12 +219,10 @@ public final class Locker implements NamedLocks {
   }
 
   /** An observation handler is user code, and must not be able to leak a lock by throwing. */
-  private static void stop(Observation observation, Acquisition acquisition, boolean acquired) {
+  private static void stop(Observation observation, String outcome) {
     try {
       if (!observation.isNoop()) {
-        observation
-            .lowCardinalityKeyValue("outcome", acquired ? "acquired" : acquisition.outcome())
-            .stop();
+        observation.lowCardinalityKeyValue("outcome", outcome).stop();
       }
     } catch (RuntimeException e) {
       new BackgroundLog(Locker.class).warn("An observation handler failed", e);

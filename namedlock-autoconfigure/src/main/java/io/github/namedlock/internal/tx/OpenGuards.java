@@ -12,7 +12,7 @@ import java.util.concurrent.ConcurrentHashMap;
 /**
  * The commit guards of this node that the server has not been seen to release. An {@link Error} in
  * mid-commit can leave one on a pooled connection, where it would keep its lock from everyone. So
- * the timer destroys the connection of a guard that has outlived its lock.
+ * the timer destroys the connection of a guard that has outlived its commit or its lock.
  */
 final class OpenGuards {
 
@@ -21,6 +21,7 @@ final class OpenGuards {
 
   private static final class Watch {
     final List<LocalHold> holds;
+    volatile boolean commitEnded;
     long neededAt = System.nanoTime();
 
     Watch(List<LocalHold> holds) {
@@ -45,14 +46,21 @@ final class OpenGuards {
   /** Releases a guard, or destroys its connection. */
   void release(CommitGuard guard) {
     Watch watch = guards.get(guard);
-    if (guard.release() && watch != null) {
-      guards.remove(guard);
-      watch.holds.forEach(hold -> hold.setGuardOpen(false));
+    if (watch == null) {
+      return;
+    }
+    try {
+      if (guard.release()) {
+        guards.remove(guard);
+        watch.holds.forEach(hold -> hold.setGuardOpen(false));
+      }
+    } finally {
+      watch.commitEnded = true;
     }
   }
 
   private void check(CommitGuard guard, Watch watch, long now) {
-    if (watch.holds.stream().noneMatch(LocalHold::isReleased)) {
+    if (!watch.commitEnded && watch.holds.stream().noneMatch(LocalHold::isReleased)) {
       watch.neededAt = now;
     } else if (now - watch.neededAt > GRACE_NANOS) {
       watch.neededAt = now;

@@ -11,6 +11,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -73,13 +74,14 @@ class EngineStressTest extends EngineTest {
               .toList();
       Duration timeout = Duration.ofMillis(List.of(0, 1, 5, 30_000).get(random.nextInt(4)));
       LockRequest request = request(timeout, names.toArray(String[]::new));
-      Acquisition acquisition =
-          random.nextBoolean()
-              ? call(node, request)
-              : callLater(node, request, random.nextInt(4) == 0);
-      LockScope scope = acquisition.scope();
-      if (scope.holds().isEmpty()) {
-        assertThat(acquisition.wasBusy() && timeout.toSeconds() > 0)
+      CompletableFuture<?> cancel =
+          random.nextInt(4) == 0
+              ? CompletableFuture.completedFuture(null)
+              : new CompletableFuture<>();
+      Call call = random.nextBoolean() ? call(node, request) : later(node, request, cancel).join();
+      LockScope scope = call.scope();
+      if (call.refused() != null) {
+        assertThat(call.refused().wasBusy() && timeout.toSeconds() > 0)
             .as("a patient caller starved")
             .isFalse();
         continue;
@@ -95,16 +97,6 @@ class EngineStressTest extends EngineTest {
       scope.releases().join();
       assertThat(scope.loss()).isNull();
     }
-  }
-
-  private static Acquisition callLater(LockEngine node, LockRequest request, boolean cancel) {
-    Acquisition acquisition = node.detachedAcquisition(request);
-    AsyncAcquisition later = node.start(acquisition);
-    if (cancel) {
-      later.cancel();
-    }
-    later.acquired().join();
-    return acquisition;
   }
 
   /** The server never fails twice in a row, which would rightly end the session. */

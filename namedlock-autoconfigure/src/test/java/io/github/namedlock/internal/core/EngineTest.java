@@ -13,8 +13,11 @@ import io.github.namedlock.internal.server.Tap;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
+import org.awaitility.Awaitility;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Timeout;
 
@@ -34,14 +37,13 @@ abstract class EngineTest {
 
   /** Each session gets a tap of its own. */
   LockEngine node(Supplier<Tap> taps) {
-    return node(() -> taps.get().around(server.open("")), 8, "node", new LibraryThreads());
+    return node(() -> taps.get().around(server.open("")), 8, "node");
   }
 
-  LockEngine node(
-      LockConnection.Factory factory, int maxConnections, String name, LibraryThreads threads) {
+  LockEngine node(LockConnection.Factory factory, int maxConnections, String name) {
     ServerSettings settings =
         new ServerSettings(factory, new Lease(Duration.ofSeconds(15)), maxConnections, () -> name);
-    LockEngine node = new LockEngine(settings, 10_000, threads);
+    LockEngine node = new LockEngine(settings, 100, new LibraryThreads());
     nodes.add(node);
     return node;
   }
@@ -62,18 +64,56 @@ abstract class EngineTest {
         timeout);
   }
 
-  /** Makes a call on this thread, as {@code Locker} does, and returns it whatever its outcome. */
-  static Acquisition call(LockEngine node, LockRequest request) {
+  /** How a call ended: with its scope started, or refused. */
+  record Call(LockScope scope, RefusedCall refused) {
+    String outcome() {
+      return refused == null ? "acquired" : refused.outcome();
+    }
+
+    String message() {
+      return refused.toException().getMessage();
+    }
+  }
+
+  /** Makes a call on this thread, as {@code Locker} does. */
+  static Call call(LockEngine node, LockRequest request) {
     Acquisition acquisition = node.acquisition(request);
     acquisition.plan();
-    acquisition.await();
-    return acquisition;
+    return new Call(acquisition.scope(), acquisition.await());
+  }
+
+  /** Starts a call that has no thread. Completing {@code cancel} cancels it. */
+  static CompletableFuture<Call> later(
+      LockEngine node, LockRequest request, CompletableFuture<?> cancel) {
+    Acquisition acquisition = node.detachedAcquisition(request);
+    CompletableFuture<Call> call = new CompletableFuture<>();
+    cancel.thenRun(
+        node.start(acquisition, refused -> call.complete(new Call(acquisition.scope(), refused)))
+            ::cancel);
+    return call;
+  }
+
+  static CompletableFuture<Call> later(LockEngine node, Duration timeout, String... names) {
+    return later(node, request(timeout, names), new CompletableFuture<>());
   }
 
   static LockScope acquire(LockEngine node, String... names) {
-    LockScope scope = call(node, request(PATIENT, names)).scope();
-    assertThat(scope.holds()).hasSize(names.length);
-    return scope;
+    Call call = call(node, request(PATIENT, names));
+    assertThat(call.outcome()).isEqualTo("acquired");
+    return call.scope();
+  }
+
+  static void eventually(Callable<Boolean> condition) {
+    Awaitility.await().pollInterval(Duration.ofMillis(5)).until(condition);
+  }
+
+  void takeOutside(String name) {
+    onlooker.run(List.of(LockCommand.take(name)));
+    assertThat(holder(name)).isEqualTo(onlooker.id());
+  }
+
+  void releaseOutside(String name) {
+    onlooker.run(List.of(LockCommand.release(name)));
   }
 
   static void leave(LockScope scope) {

@@ -86,7 +86,7 @@ final class Simulation {
   final class Node extends Clock implements Job.Host, JobScheduler.LockedJob {
     private final int number;
     private final Duration skew;
-    private final RunMarkers ledger = new RunMarkers("job", timetable, this);
+    private final RunMarkers markers = new RunMarkers("job", timetable, this);
     private final Job job = new Job(timetable, this);
     private final SimulatedExecutor executor =
         new SimulatedExecutor(() -> now, Simulation.this::at);
@@ -125,7 +125,7 @@ final class Simulation {
       }
       job.tick();
       if (link != null && count % 20 == 0) {
-        ledger.look(link);
+        markers.look(link);
       }
       at(now.plusMillis(50), () -> tick(count + 1));
     }
@@ -209,8 +209,8 @@ final class Simulation {
     }
 
     @Override
-    public RunMarkers ledger() {
-      return ledger;
+    public RunMarkers markers() {
+      return markers;
     }
 
     @Override

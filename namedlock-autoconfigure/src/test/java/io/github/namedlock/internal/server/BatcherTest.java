@@ -43,10 +43,10 @@ class BatcherTest extends SessionTest {
 
   @Test
   void aStatementHasNoMoreThanTheMostCommands() {
-    IntStream.range(0, 600).forEach(i -> take("single" + i));
-    session.call(IntStream.range(0, 1100).mapToObj(i -> LockCommand.take("many" + i)).toList());
+    IntStream.range(0, 1100).forEach(i -> take("single" + i));
+    session.call(IntStream.range(0, 2100).mapToObj(i -> LockCommand.take("many" + i)).toList());
 
-    assertThat(statements).extracting(List::size).containsExactly(500, 100, 500, 500, 100);
+    assertThat(statements).extracting(List::size).containsExactly(1000, 100, 1000, 1000, 100);
   }
 
   @Test

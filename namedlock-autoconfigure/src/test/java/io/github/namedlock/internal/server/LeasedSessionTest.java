@@ -42,11 +42,11 @@ class LeasedSessionTest extends SessionTest {
     session.await(take("a"));
     session.await(take(Names.helper('j', "a helper name has no holder")));
     session.lose("given up");
-    assertThat(session.closeIfNoticeOver() || isFree("a")).isFalse();
+    assertThat(session.closeIfNoticeOver(false) || isFree("a")).isFalse();
 
     assertThat(session.release("a")).isCompletedExceptionally();
 
-    assertThat(session.closeIfNoticeOver()).isTrue();
+    assertThat(session.closeIfNoticeOver(false)).isTrue();
     await().until(() -> session.isClosed() && isFree("a"));
   }
 
@@ -67,7 +67,7 @@ class LeasedSessionTest extends SessionTest {
     session.connection().close(false);
 
     assertThat(session.confirm()).isFalse();
-    assertThat(session.closeIfNoticeOver()).isTrue();
+    assertThat(session.closeIfNoticeOver(false)).isTrue();
   }
 
   @Test
