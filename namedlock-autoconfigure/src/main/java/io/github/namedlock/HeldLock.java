@@ -1,6 +1,9 @@
 package io.github.namedlock;
 
-/** A lock that belongs to the thread that took it, until it is closed. */
+/**
+ * A lock that belongs to the thread that took it, until it is closed. If that thread ends first,
+ * the lock is freed and counts as lost.
+ */
 public interface HeldLock extends AutoCloseable {
 
   /** The name as the server knows it. Several names are joined with commas. */

@@ -7,7 +7,6 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 import io.github.namedlock.NamedLockListener;
 import io.github.namedlock.internal.server.DeadlockProbe;
 import io.github.namedlock.internal.server.Futures;
-import io.github.namedlock.internal.server.Lease;
 import io.github.namedlock.internal.server.LockClient;
 import io.github.namedlock.internal.server.SessionFailure;
 import io.github.namedlock.internal.server.Spelling;
@@ -50,14 +49,11 @@ public final class Acquisition {
 
   private @Nullable CompletableFuture<?> connecting;
   private @Nullable LockPlan plan;
-  private final List<LocalHold> holds = new ArrayList<>(1);
+  private List<LocalHold> holds = new ArrayList<>(0);
   private @Nullable Round round;
   private @Nullable DeadlockProbe probe;
   private @Nullable CompletableFuture<?> probeOrWakeUp;
   private @Nullable Refusal refusal;
-
-  /** The next names, asked for together. {@code last} says that a refusal of one ends the call. */
-  private record Round(List<Waiter> waiters, long startedAt, boolean last) {}
 
   Acquisition(
       LockRequest request,
@@ -102,14 +98,15 @@ public final class Acquisition {
 
   private void block(Supplier<@Nullable CompletableFuture<?>> work) {
     boolean interrupted = false;
-    for (CompletableFuture<?> awaited; (awaited = work.get()) != null; ) {
-      long left = deadline - System.nanoTime();
+    while (true) {
+      long untilDeadline = deadline - System.nanoTime();
+      CompletableFuture<?> awaited = work.get();
+      if (awaited == null) {
+        break;
+      }
+      long sleep = untilDeadline > 0 ? deadline - System.nanoTime() : Long.MAX_VALUE;
       try {
-        awaited.get(
-            left > 0
-                ? Math.min(left, Futures.LONGEST_SLEEP_NANOS)
-                : isPatient() ? 0 : Futures.LONGEST_SLEEP_NANOS,
-            NANOSECONDS);
+        awaited.get(Math.min(sleep, Futures.LONGEST_SLEEP_NANOS), NANOSECONDS);
       } catch (InterruptedException e) {
         interrupted = true;
         cancelled = true;
@@ -120,11 +117,6 @@ public final class Acquisition {
     if (interrupted) {
       Thread.currentThread().interrupt();
     }
-  }
-
-  private boolean isPatient() {
-    Waiter waiter = refusal == null && round != null ? lastWaiting(round) : null;
-    return waiter != null && !waiter.isOverdue();
   }
 
   /** Ends the wait at the next look. It is too late for that if the locks have been granted. */
@@ -166,7 +158,7 @@ public final class Acquisition {
       if (round == null) {
         round = newRound(0, wanted().size());
       }
-      Waiter waiter = lastWaiting(round);
+      Waiter waiter = round.lastWaiting();
       if (waiter == null) {
         endRound(round);
       } else {
@@ -193,25 +185,15 @@ public final class Acquisition {
     return new Round(waiters, System.nanoTime(), waiters.size() == 1 || isExpired());
   }
 
-  private static @Nullable Waiter lastWaiting(Round round) {
-    for (int i = round.waiters().size() - 1; i >= 0; i--) {
-      if (round.waiters().get(i).isWaiting()) {
-        return round.waiters().get(i);
-      }
-    }
-    return null;
-  }
-
   /** Returns null if there is more to do at once. */
   private @Nullable CompletableFuture<?> waitFor(Waiter waiter, Round current) {
     long now = System.nanoTime();
     boolean patient = current.waiters().size() == 1 && now - deadline < 0;
-    Lease lease = client.lease();
     if (cancelled) {
       refusal = Refusal.ABANDONED;
     } else if (!waiter.queued || (!patient && !waiter.isOverdue())) {
       table.enqueue(current.waiters(), patient, owner != null);
-    } else if (now - deadline > lease.trusted().plus(Lease.CONNECT_TIMEOUT).toNanos()) {
+    } else if (!patient && now - deadline > client.lease().longestSilenceNanos()) {
       refusal = Refusal.NO_ANSWER;
     } else if (patient && now - current.startedAt() >= SUSPICION_NANOS) {
       return probeWhileWaiting(waiter);
@@ -227,8 +209,7 @@ public final class Acquisition {
       return null;
     }
     if (probe == null || probe.result().isDone()) {
-      List<LocalHold> held =
-          owner == null ? holds : Stream.concat(owner.holds().stream(), holds.stream()).toList();
+      List<LocalHold> held = owner == null ? holds : concat(owner.holds(), holds);
       if (held.isEmpty()) {
         return waiter.wakeUp;
       }
@@ -243,58 +224,52 @@ public final class Acquisition {
   }
 
   private void endRound(Round ended) {
-    List<LocalHold> got = new ArrayList<>(ended.waiters().size());
-    List<LocalHold> tooEarly = new ArrayList<>(0);
-    Refusal first = null;
-    for (Waiter waiter : ended.waiters()) {
-      LocalHold hold = waiter.hold;
-      if (hold == null) {
-        first =
-            first != null ? first : Objects.requireNonNullElse(waiter.refusal, Refusal.ABANDONED);
-      } else {
-        (first == null ? got : tooEarly).add(hold);
-      }
-    }
+    int size = ended.waiters().size();
+    int gap = ended.firstGap();
+    List<LocalHold> got = ended.holds(0, gap);
+    int next = holds.size() + gap;
     probe = null;
-    int next = holds.size() + got.size();
-    // A lock taken early can have been lost during the wait for a later one.
-    LocalHold lost =
-        next < wanted().size()
-            ? null
-            : LocalHold.firstLost(
-                holds.isEmpty() ? got : Stream.concat(holds.stream(), got.stream()).toList());
-    if (first != null && (ended.last() || first.equals(Refusal.SHUT_DOWN))) {
-      refusal = first;
-    } else if (lost != null && isExpired()) {
+    if (next == wanted().size()) {
+      endLastRound(concat(holds, got));
+      return;
+    }
+    if (gap < size) {
+      Refusal why = Objects.requireNonNullElse(ended.waiters().get(gap).refusal, Refusal.ABANDONED);
+      if (ended.last() || why.equals(Refusal.SHUT_DOWN)) {
+        refusal = why;
+        return;
+      }
+      table.giveBack(scope.user, ended.holds(gap, size));
+    }
+    Round following = newRound(next, gap < size ? 1 : 2 * size);
+    holds.addAll(got);
+    round = following;
+  }
+
+  /** A lock taken early can have been lost during the wait for a later one. */
+  private void endLastRound(List<LocalHold> all) {
+    LocalHold lost = LocalHold.firstLost(all);
+    if (lost == null) {
+      holds = all;
+    } else if (isExpired()) {
       refusal = Refusal.unavailable(lost.serverLock().session().failure());
-    } else if (lost != null) {
-      table.giveBack(scope.user, Stream.concat(holds.stream(), got.stream()).toList());
+    } else {
+      table.giveBack(scope.user, all);
       holds.clear();
       round = null;
-    } else {
-      if (!tooEarly.isEmpty()) {
-        table.giveBack(scope.user, tooEarly);
-      }
-      Round following =
-          next == wanted().size()
-              ? null
-              : newRound(next, first == null ? 2 * ended.waiters().size() : 1);
-      holds.addAll(got);
-      round = following;
     }
+  }
+
+  private static List<LocalHold> concat(List<LocalHold> first, List<LocalHold> second) {
+    return first.isEmpty() ? second : Stream.concat(first.stream(), second.stream()).toList();
   }
 
   /** A caller that is told "busy" can rely on its other names being free again. */
   private @Nullable CompletableFuture<?> giveUp(Refusal why) {
     scope.close(false);
-    if (why.reason() != Refusal.Reason.BUSY || wanted().size() == 1) {
-      return null;
-    }
-    Stream<LocalHold> latest =
-        requireNonNull(round).waiters().stream()
-            .map(waiter -> waiter.hold)
-            .filter(Objects::nonNull);
-    return LocalHold.pendingRelease(Stream.concat(holds.stream(), latest).toList());
+    return why.reason() != Refusal.Reason.BUSY || round == null
+        ? null
+        : LocalHold.pendingRelease(concat(holds, round.holds(0, round.waiters().size())));
   }
 
   /** Starts the scope or returns the refusal, and tells the listeners either way. */
@@ -314,9 +289,7 @@ public final class Acquisition {
       refused.report(events);
       return refused;
     }
-    List<LocalHold> reentered = requireNonNull(plan).reentered;
-    scope.start(
-        reentered.isEmpty() ? holds : Stream.concat(reentered.stream(), holds.stream()).toList());
+    scope.start(concat(requireNonNull(plan).reentered, holds));
     if (owner != null) {
       scope.attach(owner);
     }
@@ -334,10 +307,6 @@ public final class Acquisition {
     if (round == null) {
       return plan == null ? null : wanted().get(0);
     }
-    return round.waiters().stream()
-        .filter(waiter -> waiter.hold == null)
-        .findFirst()
-        .orElse(round.waiters().get(0))
-        .lock;
+    return round.waiters().get(Math.min(round.firstGap(), round.waiters().size() - 1)).lock;
   }
 }

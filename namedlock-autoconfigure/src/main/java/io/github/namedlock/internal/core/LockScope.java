@@ -110,7 +110,10 @@ public final class LockScope {
     }
   }
 
-  /** Adds a second scope to a list, which keeps some of the locks with this one's thread. */
+  /**
+   * Makes a second scope that keeps some of the locks with this one's thread. It is put into a list
+   * first, so that whoever must close it has it even if this fails.
+   */
   public void extend(List<LocalHold> some, List<LockScope> into) {
     LockScope extension =
         new LockScope(table, watched, LockOptions.defaults().withInterruptOnLoss(false), true);

@@ -30,6 +30,11 @@ public record Lease(Duration duration) {
     return trusted().plusNanos(NOTICE_NANOS).plusSeconds(1);
   }
 
+  /** How long it can take to give a silent session up, and to fail to open the next. */
+  public long longestSilenceNanos() {
+    return duration.toNanos() * 2 / 3 + CONNECT_TIMEOUT.toNanos();
+  }
+
   /** A second, or less where the lease is so short that one late beat would end it. */
   Duration heartbeat() {
     return Collections.min(List.of(Duration.ofSeconds(1), duration.dividedBy(6)));
