@@ -226,7 +226,8 @@
               <targetTests>io.github.namedlock.internal.core.*,io.github.namedlock.internal.server.*</targetTests>
               <excludedClasses>*.InProcessServer*</excludedClasses>
               <!-- The tests mostly wait, so there can be more of them than cores. -->
-              <threads>8</threads>
+              <threads>16</threads>
+              <jvmArgs>-Xmx128m,-XX:TieredStopAtLevel=1,-XX:+UseSerialGC</jvmArgs>
               <outputFormats>CSV,HTML</outputFormats>
             </configuration>
             <executions>

@@ -60,11 +60,7 @@ final class Sql {
 
   /** The one value that a query gives. */
   static @Nullable String value(Statement statement, String sql) throws SQLException {
-    // Connector/J's executeQuery would first search all of the text for an INTO clause.
-    if (!statement.execute(sql)) {
-      throw new SQLException("The server answered a query with no result set");
-    }
-    try (ResultSet row = statement.getResultSet()) {
+    try (ResultSet row = statement.executeQuery(sql)) {
       return row.next() ? row.getString(1) : null;
     }
   }
