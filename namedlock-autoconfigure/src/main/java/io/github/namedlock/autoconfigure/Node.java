@@ -137,18 +137,20 @@ final class Node implements SmartLifecycle, DisposableBean, ApplicationContextAw
    */
   @Override
   public void stop() {
-    boolean closing = requireNonNull(context).isClosed();
-    if (!closing) {
-      engine.turnAwayWaiters();
-    }
-    long started = System.nanoTime();
-    engine.awaitRunningWork(shutdownTimeout);
-    shutdownTimeLeft =
-        Collections.max(
-            List.of(Duration.ZERO, shutdownTimeout.minusNanos(System.nanoTime() - started)));
-    if (!closing) {
-      jobs.awaitMarkersSeen();
-      reconnect = engine.disconnect();
+    if (requireNonNull(context).isClosed()) {
+      long started = System.nanoTime();
+      engine.awaitRunningWork(shutdownTimeout);
+      shutdownTimeLeft =
+          Collections.max(
+              List.of(Duration.ZERO, shutdownTimeout.minusNanos(System.nanoTime() - started)));
+    } else {
+      try {
+        engine.turnAwayWaiters();
+        engine.awaitRunningWork(shutdownTimeout);
+        jobs.awaitMarkersSeen();
+      } finally {
+        reconnect = engine.disconnect();
+      }
     }
     running = false;
   }

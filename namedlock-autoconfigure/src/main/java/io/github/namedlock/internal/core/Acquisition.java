@@ -177,10 +177,10 @@ public final class Acquisition {
   }
 
   private Round newRound(int from, int size) {
-    boolean atWork = owner != null && owner.holdsAny();
+    boolean holdsOtherLocks = owner != null && owner.holdsAny();
     List<Waiter> waiters = new ArrayList<>(1);
     for (LockRequest.Lock lock : wanted().subList(from, Math.min(wanted().size(), from + size))) {
-      waiters.add(new Waiter(scope.user, lock, deadline, atWork));
+      waiters.add(new Waiter(scope.user, lock, deadline, holdsOtherLocks));
     }
     return new Round(waiters, System.nanoTime(), waiters.size() == 1 || isExpired());
   }
@@ -235,7 +235,7 @@ public final class Acquisition {
     }
     if (gap < size) {
       Refusal why = Objects.requireNonNullElse(ended.waiters().get(gap).refusal, Refusal.ABANDONED);
-      if (ended.last() || why.equals(Refusal.SHUT_DOWN)) {
+      if (ended.refusalIsFinal() || why.equals(Refusal.SHUT_DOWN)) {
         refusal = why;
         return;
       }

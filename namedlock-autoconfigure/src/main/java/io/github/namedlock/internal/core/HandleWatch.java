@@ -31,7 +31,7 @@ final class HandleWatch {
   }
 
   /** Says, once, why the handle seems forgotten while its thread lives on. */
-  @Nullable String newSign(Thread thread, long now) {
+  @Nullable String newSignOfNeglect(Thread thread, long now) {
     if (reported) {
       return null;
     }

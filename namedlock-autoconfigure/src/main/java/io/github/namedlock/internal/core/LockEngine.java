@@ -40,7 +40,7 @@ public final class LockEngine implements AutoCloseable {
     initialiseInAdvance(
         Refusal.class, RefusedCall.class, HandleWatch.class, DeadlockProbe.class, Futures.class);
     this.threads = threads;
-    scopes = new ScopeWatch(threads);
+    scopes = new ScopeWatch(threads, settings.lease());
     // Added before the client's tasks and so run after them, when a lost session is known.
     threads.onTick(scopes::tick);
     threads.onTick(this::tickQueues);
@@ -109,7 +109,7 @@ public final class LockEngine implements AutoCloseable {
   }
 
   /** A scope with no locks, for a call whose collection of names is empty. */
-  public LockScope nothing(LockOptions options) {
+  public LockScope emptyScope(LockOptions options) {
     LockScope scope = new LockScope(table, scopes.watched, options, false);
     if (!options.interruptAfter().isZero()) {
       threads.startTimer();

@@ -101,7 +101,7 @@ final class LockQueue {
   /** Ends a waiter's patience. Only a local holder or a fresh answer then makes the name "busy". */
   void expire(Waiter waiter) {
     overdue.add(waiter);
-    waiter.freshTake = takes + 1;
+    waiter.firstTakeAfterDeadline = takes + 1;
   }
 
   /** {@code poll} has it try without waiting if there is no session for its wait. */
@@ -201,7 +201,7 @@ final class LockQueue {
 
   private void readAnswers(Step step) {
     if (connecting != null && connecting.isDone()) {
-      failIfNeeded(connecting, step);
+      refuseIfFailed(connecting, step);
       connecting = null;
     }
     if (wait != null && wait.result().isDone()) {
@@ -225,7 +225,7 @@ final class LockQueue {
     if (tried.wasGranted()) {
       accept(tried, step);
     } else if (tried.session().isValid()) {
-      failIfNeeded(tried.answered(), step);
+      refuseIfFailed(tried.answered(), step);
     }
   }
 
@@ -233,7 +233,7 @@ final class LockQueue {
     if (tried.wasGranted()) {
       accept(tried, step);
     }
-    if (failIfNeeded(tried.answered(), step) || lock != null || isOwnWait(tried.holderId())) {
+    if (refuseIfFailed(tried.answered(), step) || lock != null || isOwnWait(tried.holderId())) {
       return;
     }
     // With no holder's id, the name changed hands within the statement, so the overdue ask again.
@@ -268,7 +268,7 @@ final class LockQueue {
   }
 
   /** Says whether a request has failed. Patient waiters sit out an outage. */
-  private boolean failIfNeeded(CompletableFuture<?> request, Step step) {
+  private boolean refuseIfFailed(CompletableFuture<?> request, Step step) {
     SessionFailure failure = Futures.failure(request);
     if (failure == null) {
       return false;
@@ -291,7 +291,8 @@ final class LockQueue {
   }
 
   private void refuseOverdue(long upToTake, Refusal refusal, Step step) {
-    for (Waiter next; (next = first(overdue)) != null && next.freshTake <= upToTake; ) {
+    for (Waiter next;
+        (next = first(overdue)) != null && next.firstTakeAfterDeadline <= upToTake; ) {
       next.refuse(refusal, step);
     }
   }

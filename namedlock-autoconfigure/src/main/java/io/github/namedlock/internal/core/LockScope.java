@@ -39,6 +39,7 @@ public final class LockScope {
   volatile @Nullable HandleWatch handleWatch;
   private volatile @Nullable LocalHold lostBeforeExit;
   private volatile boolean closed;
+  private boolean everAttached;
 
   // Once it has started, only the timer uses these.
   long startedAt;
@@ -93,7 +94,19 @@ public final class LockScope {
     return user.thread == Thread.currentThread();
   }
 
+  /** Abandons it unless a thread has ever been attached, and says whether it did. */
+  synchronized boolean abandonIfNeverAttached() {
+    if (!everAttached) {
+      abandon();
+    }
+    return !everAttached;
+  }
+
+  /** Afterwards, {@link #hasEnded} says whether that came too late. */
   void attach(ThreadLocks thread) {
+    synchronized (this) {
+      everAttached = true;
+    }
     owner = thread;
     thread.attach(user, holds);
     if (user.ended) {
@@ -162,13 +175,10 @@ public final class LockScope {
     user.ended = true;
     if (!closed) {
       closed = true;
+      detach();
       lostBeforeExit = firstLost();
-      try {
-        table.left(locks, maySend);
-      } finally {
-        detach();
-        watched.remove(link);
-      }
+      table.userEnded(locks, maySend);
+      watched.remove(link);
     }
   }
 

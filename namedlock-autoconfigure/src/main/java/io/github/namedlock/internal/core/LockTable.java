@@ -128,7 +128,7 @@ final class LockTable {
   }
 
   /** Has the queues of some names see at once, and not at the next tick, that a user has ended. */
-  void left(List<LockRequest.Lock> locks, boolean maySend) {
+  void userEnded(List<LockRequest.Lock> locks, boolean maySend) {
     step(maySend, step -> locks.forEach(lock -> advance(queues.get(lock.name()), step, false)));
   }
 
@@ -161,7 +161,8 @@ final class LockTable {
   }
 
   private boolean admits(Waiter waiter) {
-    return admission == Admission.ALL || (admission == Admission.RUNNING_WORK && waiter.atWork);
+    return admission == Admission.ALL
+        || (admission == Admission.RUNNING_WORK && waiter.holdsOtherLocks);
   }
 
   /** What a look at each queue gives, leaving out nulls. */

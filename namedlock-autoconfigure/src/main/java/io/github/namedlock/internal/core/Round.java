@@ -7,9 +7,10 @@ import org.jspecify.annotations.Nullable;
 /**
  * The names that an acquisition asks for together, in their order.
  *
- * @param last whether a refusal of one ends the call. Otherwise that name is then waited for alone
+ * @param refusalIsFinal whether a refusal of one ends the call. Otherwise that name is then waited
+ *     for alone
  */
-record Round(List<Waiter> waiters, long startedAt, boolean last) {
+record Round(List<Waiter> waiters, long startedAt, boolean refusalIsFinal) {
 
   /** Null once every name has been granted or refused. */
   @Nullable Waiter lastWaiting() {

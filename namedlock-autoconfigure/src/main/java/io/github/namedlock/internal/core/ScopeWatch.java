@@ -4,6 +4,7 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 
 import io.github.namedlock.NamedLockException;
 import io.github.namedlock.internal.server.BackgroundLog;
+import io.github.namedlock.internal.server.Lease;
 import io.github.namedlock.internal.server.LibraryThreads;
 import io.github.namedlock.internal.server.Names;
 import java.time.Duration;
@@ -22,8 +23,10 @@ final class ScopeWatch {
 
   final Chain<LockScope> watched = new Chain<>();
   private final LibraryThreads threads;
+  private final long leaseNanos;
 
-  ScopeWatch(LibraryThreads threads) {
+  ScopeWatch(LibraryThreads threads, Lease lease) {
+    leaseNanos = lease.duration().toNanos();
     this.threads = threads;
   }
 
@@ -85,14 +88,25 @@ final class ScopeWatch {
     scope.onAbort = null;
   }
 
-  private static void watchThread(LockScope scope, long now) {
+  private void watchThread(LockScope scope, long now) {
     Thread thread = scope.user.thread;
     HandleWatch handle = scope.handleWatch;
-    if (thread == null || scope.holds().isEmpty()) {
+    if (scope.holds().isEmpty()) {
+      return;
+    }
+    if (thread == null) {
       scope.threadSeenAt = now;
+      // An Error can cost a publisher the signal that its locks have been granted.
+      if (now - scope.startedAt > leaseNanos && scope.abandonIfNeverAttached()) {
+        log.warn(
+            "Lock "
+                + scope.holds().get(0).name()
+                + " has been freed, because the publisher that it was granted to did not start"
+                + " within namedlock.lease");
+      }
     } else if (thread.isAlive()) {
       scope.threadSeenAt = now;
-      String sign = handle == null ? null : handle.newSign(thread, now);
+      String sign = handle == null ? null : handle.newSignOfNeglect(thread, now);
       if (sign != null && !scope.user.ended) {
         warn(
             scope,

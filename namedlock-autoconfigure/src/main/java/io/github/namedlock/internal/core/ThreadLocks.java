@@ -24,19 +24,20 @@ final class ThreadLocks {
 
   final Thread thread = Thread.currentThread();
   private final Map<LockUser, Attached> users = new HashMap<>(4);
+  private int interruptedUsers;
   private boolean interruptIsOurs;
 
   synchronized void attach(LockUser user, List<LocalHold> holds) {
     interruptIsOurs &= !users.isEmpty();
-    users.put(user, new Attached(holds));
+    users.putIfAbsent(user, new Attached(holds));
     user.thread = thread;
   }
 
   /** Also clears the interrupt flag, unless someone else set it or an enclosing call wants it. */
   synchronized void detach(LockUser user) {
     user.thread = null;
-    users.remove(user);
-    if (interruptIsOurs && users.values().stream().noneMatch(other -> other.interrupted)) {
+    forget(user);
+    if (interruptIsOurs && interruptedUsers == 0) {
       if (thread == Thread.currentThread()) {
         Thread.interrupted();
       }
@@ -46,7 +47,10 @@ final class ThreadLocks {
 
   /** Drops a user that has ended, and leaves the interrupt flag to its own {@link #detach}. */
   synchronized void forget(LockUser user) {
-    users.remove(user);
+    Attached attached = users.remove(user);
+    if (attached != null && attached.interrupted) {
+      interruptedUsers--;
+    }
   }
 
   /** Interrupts the thread, once for each user that is still attached. It needs no memory. */
@@ -54,6 +58,7 @@ final class ThreadLocks {
     Attached attached = users.get(user);
     if (attached != null && !attached.interrupted && !user.ended) {
       attached.interrupted = true;
+      interruptedUsers++;
       if (!thread.isInterrupted()) {
         interruptIsOurs = true;
         thread.interrupt();

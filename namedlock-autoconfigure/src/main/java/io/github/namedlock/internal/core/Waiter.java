@@ -11,7 +11,7 @@ final class Waiter {
   final long deadline;
 
   /** Whether its thread is in the middle of work under another lock. */
-  final boolean atWork;
+  final boolean holdsOtherLocks;
 
   /** Completes soon after it has a hold or a refusal. */
   final CompletableFuture<Void> wakeUp = new CompletableFuture<>();
@@ -19,16 +19,16 @@ final class Waiter {
   volatile boolean queued;
 
   /** 0 until its time is up. Then the number of the first take that is sent after that moment. */
-  volatile long freshTake;
+  volatile long firstTakeAfterDeadline;
 
   volatile @Nullable LocalHold hold;
   volatile @Nullable Refusal refusal;
 
-  Waiter(LockUser user, LockRequest.Lock lock, long deadline, boolean atWork) {
+  Waiter(LockUser user, LockRequest.Lock lock, long deadline, boolean holdsOtherLocks) {
     this.user = user;
     this.lock = lock;
     this.deadline = deadline;
-    this.atWork = atWork;
+    this.holdsOtherLocks = holdsOtherLocks;
   }
 
   boolean isWaiting() {
@@ -36,7 +36,7 @@ final class Waiter {
   }
 
   boolean isOverdue() {
-    return freshTake != 0;
+    return firstTakeAfterDeadline != 0;
   }
 
   void refuse(Refusal why, Step step) {

@@ -137,7 +137,7 @@ final class MysqlConnection implements LockConnection {
 
   private static boolean onlyReleaseLocks(List<LockCommand> commands) {
     for (LockCommand command : commands) {
-      if (!command.releasesHeld()) {
+      if (!command.releasesUsersLock()) {
         return false;
       }
     }
@@ -195,7 +195,7 @@ final class MysqlConnection implements LockConnection {
       }
       case WAIT -> call(sql, "GET_LOCK(", command, "," + command.argument() + ")");
       case RELEASE, PROBE -> {
-        if (command.releasesHeld()) {
+        if (command.releasesUsersLock()) {
           call(sql, "RELEASE_LOCK(", command, ")");
         } else {
           call(sql, "IFNULL(RELEASE_LOCK(", command, "),0)");

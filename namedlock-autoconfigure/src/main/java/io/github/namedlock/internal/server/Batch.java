@@ -48,7 +48,7 @@ final class Batch {
     }
 
     private boolean releasesLock() {
-      return commands.get(0).releasesHeld();
+      return commands.get(0).releasesUsersLock();
     }
   }
 

@@ -146,7 +146,7 @@ final class Batcher {
   void work() {
     try {
       if (!state.isValid()) {
-        deliverRest();
+        deliverLeftovers();
       } else if (sender == ownThread && leaveRestToOwnThread()) {
         sendAndDeliver();
       } else {
@@ -207,7 +207,7 @@ final class Batcher {
    * saved its newcomers more time than it cost those who were queued.
    */
   private void deliverAndGather(Batch batch) {
-    int expected = expect(batch.size());
+    int expected = wakeAfterRequests(batch.size());
     deliver(batch);
     int queued = queued();
     boolean paysOff = true;
@@ -218,10 +218,10 @@ final class Batcher {
       paysOff = newcomers * roundTrip > queued * (System.nanoTime() - start);
       queued += newcomers;
     }
-    expect(0);
+    wakeAfterRequests(0);
   }
 
-  private synchronized int expect(int newcomers) {
+  private synchronized int wakeAfterRequests(int newcomers) {
     wakeAt = newcomers == 0 ? 0 : queue.size() + newcomers;
     return wakeAt;
   }
@@ -238,7 +238,7 @@ final class Batcher {
   }
 
   /** Delivers what a thread in trouble has left. Once the session has ended, all else fails. */
-  void deliverRest() {
+  void deliverLeftovers() {
     List<Batch> batches;
     List<Batch.Request> unanswered;
     synchronized (this) {

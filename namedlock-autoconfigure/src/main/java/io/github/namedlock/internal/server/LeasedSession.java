@@ -76,7 +76,7 @@ public final class LeasedSession implements HelperSession {
     if (!isValid()) {
       state.forget(name);
     }
-    return submit(List.of(LockCommand.releaseHeld(name)));
+    return submit(List.of(LockCommand.releaseUsersLock(name)));
   }
 
   @Override
@@ -135,7 +135,7 @@ public final class LeasedSession implements HelperSession {
     }
     flush(false);
     closeIfNoticeOver(false);
-    batcher.deliverRest();
+    batcher.deliverLeftovers();
   }
 
   /** Gives the session and its locks up. Never blocks. */
@@ -174,7 +174,7 @@ public final class LeasedSession implements HelperSession {
     }
     try {
       connection.close(failure() == SessionFailure.SHUT_DOWN && !batcher.hasStatementInFlight());
-      batcher.deliverRest();
+      batcher.deliverLeftovers();
       closed = true;
     } catch (RuntimeException | Error trouble) {
       closing.set(false);

@@ -59,11 +59,11 @@ public final class LockCommand {
   /**
    * Releases a name that the session is known to have, so that success itself proves the session.
    */
-  static LockCommand releaseHeld(String name) {
+  static LockCommand releaseUsersLock(String name) {
     return new LockCommand(Kind.RELEASE, name, 1);
   }
 
-  public boolean releasesHeld() {
+  public boolean releasesUsersLock() {
     return kind == Kind.RELEASE && argument == 1;
   }
 

@@ -13,7 +13,7 @@ final class OpenSessions {
   private final LibraryThreads threads;
   private final List<LeasedSession> sessions = new CopyOnWriteArrayList<>();
 
-  private volatile boolean accepting;
+  private volatile boolean openingAllowed;
 
   OpenSessions(ServerSettings settings, LibraryThreads threads) {
     this.settings = settings;
@@ -31,7 +31,7 @@ final class OpenSessions {
       prepare.accept(connection);
       session = new LeasedSession(connection, settings.lease(), threads);
       sessions.add(session);
-      if (!accepting) {
+      if (!openingAllowed) {
         throw SessionFailure.SHUT_DOWN;
       }
       session.call(NodeBadges.badge(connection.id(), node));
@@ -47,8 +47,8 @@ final class OpenSessions {
   }
 
   /** Lets sessions be opened, until the next {@link #closeAll}. */
-  void accept() {
-    accepting = true;
+  void allowOpening() {
+    openingAllowed = true;
   }
 
   int count() {
@@ -62,7 +62,7 @@ final class OpenSessions {
 
   /** Ends every session, and waits until it is closed or a second after its notice. */
   void closeAll() {
-    accepting = false;
+    openingAllowed = false;
     List<LeasedSession> open = List.copyOf(sessions);
     open.forEach(LeasedSession::close);
     long deadline = System.nanoTime() + Lease.NOTICE_NANOS + SECONDS.toNanos(1);

@@ -101,7 +101,7 @@ final class SessionState {
         }
       }
       case RELEASE -> {
-        if (command.answer() != 1 && (command.releasesHeld() || holds(name))) {
+        if (command.answer() != 1 && (command.releasesUsersLock() || holds(name))) {
           lose("the server says that the session did not have " + Names.quote(name));
         }
         forget(name);

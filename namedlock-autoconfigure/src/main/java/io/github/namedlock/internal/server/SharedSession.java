@@ -59,9 +59,9 @@ final class SharedSession {
     if (current != null) {
       return CompletableFuture.completedFuture(current);
     }
+    sessions.allowOpening();
     if (attempt == null || attempt.result().isDone()) {
       threads.startTimer();
-      sessions.accept();
       Attempt next = new Attempt(new CompletableFuture<>(), System.nanoTime());
       threads.execute(() -> openAndServe(next));
       attempt = next;

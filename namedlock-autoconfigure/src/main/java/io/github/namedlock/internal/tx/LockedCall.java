@@ -70,7 +70,9 @@ public final class LockedCall implements HeldLock {
     LocalHold lost = scope.firstLost();
     if (lost == null && scope.hasEnded()) {
       throw new NamedLockUnavailableException(
-          "Lock " + Names.quote(name()) + " was given up after an Error, so the work did not run.",
+          "Lock "
+              + Names.quote(name())
+              + " was given up before the work could start, so it did not run.",
           null,
           name());
     }

@@ -31,6 +31,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
+import java.util.concurrent.RejectedExecutionException;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -79,7 +80,7 @@ public final class Locker implements NamedLocks {
       MethodTransaction method,
       @Nullable Object[] arguments) {
     if (names.isEmpty()) {
-      return new LockedCall(engine, engine.nothing(options), transactions, method);
+      return new LockedCall(engine, engine.emptyScope(options), transactions, method);
     }
     Acquisition acquisition = engine.acquisition(request(names, options));
     LockScope scope = acquisition.scope();
@@ -188,7 +189,12 @@ public final class Locker implements NamedLocks {
                 // An observation handler is user code, and naming a holder can ask the server.
                 Executor executor =
                     refused == null && observation.isNoop() ? Runnable::run : mayBlock;
-                executor.execute(() -> finish.accept(refused));
+                try {
+                  executor.execute(() -> finish.accept(refused));
+                } catch (RejectedExecutionException full) {
+                  scope.close(false);
+                  result.completeExceptionally(full);
+                }
               });
       result.whenComplete(
           (entered, error) -> {

@@ -28,6 +28,7 @@ abstract class EngineTest {
   static final Duration PATIENT = Duration.ofSeconds(30);
 
   final InProcessServer server = new InProcessServer();
+  Duration lease = Duration.ofSeconds(15);
   final LockConnection onlooker = server.open("");
   private final List<LockEngine> nodes = new ArrayList<>();
 
@@ -42,7 +43,7 @@ abstract class EngineTest {
 
   LockEngine node(LockConnection.Factory factory, int maxConnections, String name) {
     ServerSettings settings =
-        new ServerSettings(factory, new Lease(Duration.ofSeconds(15)), maxConnections, () -> name);
+        new ServerSettings(factory, new Lease(lease), maxConnections, () -> name);
     LockEngine node = new LockEngine(settings, 100, new LibraryThreads());
     nodes.add(node);
     return node;

@@ -192,6 +192,22 @@ class ScopeTest extends EngineTest {
   }
 
   @Test
+  void aGrantThatNoThreadTakesUpIsFreedAfterTheLeaseAndOneThatWasTakenUpIsNot() {
+    lease = Duration.ofSeconds(3);
+    LockEngine brief = node();
+    LockScope taken = later(brief, PATIENT, "taken up").join().scope();
+    LockScope dropped = later(brief, PATIENT, "dropped").join().scope();
+    brief.attach(taken);
+    taken.detach();
+
+    eventually(() -> holder("dropped") == 0);
+
+    brief.attach(dropped);
+    assertThat(dropped.hasEnded()).isTrue();
+    assertThat(brief.holdsAny() || taken.hasEnded()).isFalse();
+  }
+
+  @Test
   void oneOfTwoCallsThatWaitForEachOtherIsTold() {
     CountDownLatch bothHold = new CountDownLatch(2);
     IntFunction<String> side =
