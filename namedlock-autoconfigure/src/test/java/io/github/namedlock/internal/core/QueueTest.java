@@ -101,7 +101,7 @@ class QueueTest extends EngineTest {
 
   @Test
   void aBusyAnswerFromBeforeACallerCameDoesNotRefuseIt() {
-    acquire(node, "connected");
+    leave(acquire(node, "connected"));
     takeOutside("a");
     AtomicReference<CompletableFuture<Call>> second = new AtomicReference<>();
     tap =
@@ -188,7 +188,7 @@ class QueueTest extends EngineTest {
 
   @Test
   void aCallerWithNoPatienceGetsOneTryOnANewSessionAndNoMore() {
-    acquire(node, "connected");
+    leave(acquire(node, "connected"));
     tap =
         (commands, real) -> {
           if (has(commands, LockCommand.Kind.TAKE, "a")) {
@@ -236,7 +236,7 @@ class QueueTest extends EngineTest {
   @Test
   void anOutcomeWhoseDeliveryThrowsIsDeliveredAgain() {
     AtomicInteger deliveries = new AtomicInteger();
-    acquire(node, "connected");
+    leave(acquire(node, "connected"));
     takeOutside("a");
     node.start(
         node.detachedAcquisition(request(PATIENT, "a")),
