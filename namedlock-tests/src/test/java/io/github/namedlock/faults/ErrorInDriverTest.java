@@ -144,8 +144,10 @@ class ErrorInDriverTest extends ServerTest {
     // A connection that is in use never reaches its wait_timeout.
     eventually(
         () -> {
+          boolean free = outsider.isGuardFree("counter");
+          // The pool learns that the connection was destroyed only by lending it once more.
           Throwable destroyed = catchThrowable(() -> node.jdbc().execute("DO 1"));
-          assertThat(destroyed == null && outsider.isGuardFree("counter")).isTrue();
+          assertThat(free && destroyed == null).isTrue();
         });
     int before = outsider.total();
     node.get(Counter.class).increment(() -> {});
