@@ -5,9 +5,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.github.namedlock.NamedLockListener;
 import io.github.namedlock.internal.server.Futures;
 import io.github.namedlock.internal.server.LockCommand;
+import io.github.namedlock.internal.server.Names;
 import io.github.namedlock.internal.server.SessionFailure;
 import io.github.namedlock.internal.server.Spelling;
 import io.github.namedlock.internal.server.Tap;
+import java.lang.ref.WeakReference;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -16,6 +18,8 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** What a queue makes of each answer from the server. */
 class QueueTest extends EngineTest {
@@ -221,6 +225,80 @@ class QueueTest extends EngineTest {
     assertThat(first.join().message()).contains("killed");
     releaseOutside("a");
     assertThat(second.join().outcome()).isEqualTo("acquired");
+  }
+
+  @Test
+  void aLockWhoseOwnGuardMayBeOpenIsNotPassedOnLocally() {
+    for (int i = 0; i < 5; i++) {
+      LockScope first = acquire(node, "a");
+      CompletableFuture<Call> second = later(node, PATIENT, "a");
+      first.holds().get(0).setGuardOpen(true);
+      leave(first);
+
+      assertThat(second.join().scope().holds().get(0).serverLock())
+          .isNotSameAs(first.holds().get(0).serverLock());
+      leave(second.join().scope());
+    }
+  }
+
+  @Test
+  void aNameThatTheNodesOwnWaitHasWonIsNotBusy() {
+    takeOutside("a");
+    CompletableFuture<Void> deliver = new CompletableFuture<>();
+    tap =
+        (commands, real) -> {
+          real.accept(commands);
+          if (has(commands, LockCommand.Kind.WAIT, "a")) {
+            deliver.join();
+          }
+        };
+    CompletableFuture<Void> cancel = new CompletableFuture<>();
+    CompletableFuture<Call> gone = later(node, request(Duration.ofDays(1), "a"), cancel);
+    eventually(() -> sent(LockCommand.Kind.WAIT, "a") == 1);
+    cancel.complete(null);
+    assertThat(gone.join().outcome()).isEqualTo("abandoned");
+    releaseOutside("a");
+    eventually(() -> holder("a") != 0);
+
+    CompletableFuture<Call> impatient = later(node, Duration.ZERO, "a");
+    eventually(() -> impatient.isDone() || sent(LockCommand.Kind.TAKE, "a") > 3);
+    deliver.complete(null);
+
+    assertThat(impatient.join().outcome()).isEqualTo("acquired");
+  }
+
+  @Test
+  void aProbeLeavesNoShadowBehind() {
+    String shadow = Names.helper('s', "a");
+    takeOutside("b");
+    CompletableFuture<Call> both = later(node, PATIENT, "a", "b");
+    eventually(() -> holder(shadow) != 0);
+
+    releaseOutside("b");
+
+    assertThat(both.join().outcome()).isEqualTo("acquired");
+    eventually(() -> sent(LockCommand.Kind.RELEASE, shadow) == 1 && holder(shadow) == 0);
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {true, false})
+  void nothingOfACallThatHasEndedIsKept(boolean inOrder) {
+    LockScope scope = acquire(node, "a");
+    List<WeakReference<Object>> parts =
+        List.of(new WeakReference<>(scope), new WeakReference<>(scope.holds().get(0).name()));
+    if (inOrder) {
+      leave(scope);
+    } else {
+      scope.abandon();
+    }
+    scope = null;
+
+    eventually(
+        () -> {
+          System.gc();
+          return parts.stream().allMatch(part -> part.refersTo(null));
+        });
+    assertThat(holder("a")).isZero();
   }
 
   @Test

@@ -95,6 +95,27 @@ class BatchTest extends SessionTest {
   }
 
   @Test
+  void anErrorThatADriverHasWrappedIsStillThisJvmsAndNothingElseIs() {
+    assertThat(SessionFailure.of(new IllegalStateException(new OutOfMemoryError())).kind())
+        .isEqualTo(Kind.LOCAL);
+    assertThat(SessionFailure.of(new IllegalStateException(new RuntimeException())).kind())
+        .isEqualTo(Kind.STATEMENT);
+  }
+
+  @Test
+  void aCleanUpThatFindsTheServerReadOnlyEndsTheSession() {
+    tap =
+        (commands, real) -> {
+          if (statements.size() == 1) {
+            refuse();
+          }
+          commands.forEach(command -> command.setAnswer(0));
+        };
+
+    assertThatThrownBy(() -> session.await(take("a"))).hasMessageContaining("read-only");
+  }
+
+  @Test
   void aRequestThatAlwaysEndsInAnErrorFailsAfterItsSecondTry() {
     failAt(
         LockCommand.Kind.TAKE,
