@@ -45,7 +45,7 @@ public final class LockedMethod {
       MysqlNamedLock lock,
       BeanFactory beans,
       Environment environment,
-      StandardEvaluationContext expressions) {
+      NameExpressions expressions) {
     this.method = method;
     placeholders = text -> resolve(method, text, environment);
     if (lock.value().length == 0) {
@@ -53,7 +53,7 @@ public final class LockedMethod {
     }
     templates =
         Stream.of(lock.value())
-            .map(text -> new NameTemplate(method, placeholders.apply(text), beans, expressions))
+            .map(text -> expressions.parse(method, type, placeholders.apply(text)))
             .toList();
     options =
         new LockOptions(

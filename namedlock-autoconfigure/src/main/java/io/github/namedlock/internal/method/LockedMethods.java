@@ -28,7 +28,7 @@ import org.springframework.util.ReflectionUtils;
 public final class LockedMethods {
   private final BeanFactory beans;
   private final Environment environment;
-  private final StandardEvaluationContext expressions;
+  private final NameExpressions expressions;
 
   private final Map<Class<?>, Boolean> annotationLocks = new ConcurrentHashMap<>();
   private final Map<Class<?>, Set<String>> namesByClass = new ConcurrentHashMap<>();
@@ -37,9 +37,7 @@ public final class LockedMethods {
   public LockedMethods(ConfigurableBeanFactory beans, Environment environment) {
     this.beans = beans;
     this.environment = environment;
-    expressions = new StandardEvaluationContext();
-    expressions.setBeanResolver(new BeanFactoryResolver(beans));
-    expressions.setTypeLocator(new StandardTypeLocator(beans.getBeanClassLoader()));
+    expressions = new NameExpressions(beans);
   }
 
   /** A class's locked methods, each under every declaration by which it can be called. */

@@ -41,7 +41,7 @@ public final class NameTemplate {
   private static final Pattern STRAY_VARIABLE = Pattern.compile("#([\\p{L}_][\\w.]*)|\\{(\\w+)}");
 
   /** What {@code #root} is. */
-  public record Root(Object target) {}
+  public record Root(@Nullable Object target) {}
 
   private final Method method;
   private final String text;
@@ -168,7 +168,7 @@ public final class NameTemplate {
   }
 
   /** Adds this call's names. What an argument yields is only ever appended, never parsed. */
-  void evaluate(Object target, @Nullable Object[] arguments, List<LockRequest.Name> into) {
+  void evaluate(@Nullable Object target, @Nullable Object[] arguments, List<LockRequest.Name> into) {
     List<String> names = List.of("");
     for (Expression part : parts) {
       List<String> values =
@@ -187,7 +187,7 @@ public final class NameTemplate {
     }
   }
 
-  private List<String> values(Expression part, Object target, @Nullable Object[] arguments) {
+  private List<String> values(Expression part, @Nullable Object target, @Nullable Object[] arguments) {
     // Most parts are a bare argument, which is not worth building a context for.
     Integer position = bareArguments.get(part);
     try {
@@ -207,7 +207,7 @@ public final class NameTemplate {
     }
   }
 
-  private EvaluationContext context(Object target, @Nullable Object[] arguments) {
+  private EvaluationContext context(@Nullable Object target, @Nullable Object[] arguments) {
     StandardEvaluationContext context =
         new MethodBasedEvaluationContext(new Root(target), method, arguments, PARAMETERS) {
           /**

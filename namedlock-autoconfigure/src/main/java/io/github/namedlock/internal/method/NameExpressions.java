@@ -1,0 +1,21 @@
+package io.github.namedlock.internal.method;
+import org.springframework.context.expression.BeanFactoryResolver;
+import org.springframework.beans.factory.config.ConfigurableBeanFactory;
+import java.lang.reflect.Method;
+
+/** What the expressions in lock names can refer to in one application. */
+final class NameExpressions {
+  private final ConfigurableBeanFactory beans;
+  private final StandardEvaluationContext shared = new StandardEvaluationContext();
+
+  NameExpressions(ConfigurableBeanFactory beans) {
+    this.beans = beans;
+    shared.setBeanResolver(new BeanFactoryResolver(beans));
+    shared.setTypeLocator(new StandardTypeLocator(beans.getBeanClassLoader()));
+  }
+
+  /** Parses a name of a method that is called on {@code type}. Its placeholders are resolved. */
+  NameTemplate parse(Method method, Class<?> type, String text) {
+    return new NameTemplate(method, text, beans, shared);
+  }
+}
