@@ -43,6 +43,12 @@
       <version>${jspecify.version}</version>
       <optional>true</optional>
     </dependency>
+    <!-- Never brought along: its mere presence makes Boot apply an application's dormant advisors. -->
+    <dependency>
+      <groupId>org.aspectj</groupId>
+      <artifactId>aspectjweaver</artifactId>
+      <optional>true</optional>
+    </dependency>
     <dependency>
       <groupId>com.zaxxer</groupId>
       <artifactId>HikariCP</artifactId>

@@ -3,7 +3,10 @@ package io.github.namedlock.autoconfigure;
 import io.github.namedlock.NamedLockListener;
 import io.github.namedlock.NamedLocks;
 import io.github.namedlock.internal.jobs.JobFinder;
+import io.github.namedlock.internal.method.AspectContext;
+import io.github.namedlock.internal.method.CircularProxies;
 import io.github.namedlock.internal.method.LockAdvisor;
+import io.github.namedlock.internal.method.LockInterceptor;
 import io.github.namedlock.internal.method.LockedMethod;
 import io.github.namedlock.internal.method.LockedMethods;
 import io.github.namedlock.internal.mysql.MysqlConnector;
@@ -11,6 +14,7 @@ import io.github.namedlock.internal.server.InProcessServer;
 import io.github.namedlock.internal.server.Lease;
 import io.github.namedlock.internal.server.LockConnection;
 import io.github.namedlock.internal.validation.LockValidator;
+import io.github.namedlock.internal.validation.RelatedContexts;
 import io.micrometer.observation.ObservationRegistry;
 import java.lang.reflect.Method;
 import java.util.Collection;
@@ -97,7 +101,7 @@ public class NamedLockAutoConfiguration {
     return new SnapshotSimulationInstaller(environment);
   }
 
-  @Bean
+  @Bean(LockedMethods.BEAN_NAME)
   @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
   static LockedMethods namedLockMethods(
       ConfigurableListableBeanFactory beans, Environment environment) {
@@ -106,9 +110,34 @@ public class NamedLockAutoConfiguration {
 
   @Bean
   @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
-  static LockAdvisor namedLockAdvisor(
+  static LockInterceptor namedLockInterceptor(
       ConfigurableListableBeanFactory beans, LockedMethods methods) {
-    return new LockAdvisor(methods, SingletonSupplier.of(() -> node(beans).locker)::obtain);
+    return new LockInterceptor(methods, SingletonSupplier.of(() -> node(beans).locker)::obtain);
+  }
+
+  @Bean
+  @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
+  static LockAdvisor namedLockAdvisor(LockInterceptor interceptor) {
+    return new LockAdvisor(interceptor);
+  }
+
+  @Bean
+  @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
+  static AspectContext namedLockAspectContext(LockInterceptor interceptor) {
+    return new AspectContext(interceptor);
+  }
+
+  @Bean
+  @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
+  static CircularProxies namedLockCircularProxies(
+      ConfigurableListableBeanFactory beans, LockedMethods methods) {
+    return new CircularProxies(beans, methods);
+  }
+
+  @Bean
+  @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
+  static RelatedContexts namedLockRelatedContexts() {
+    return new RelatedContexts();
   }
 
   @Bean

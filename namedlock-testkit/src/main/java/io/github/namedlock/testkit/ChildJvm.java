@@ -8,6 +8,7 @@ import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.BlockingQueue;
 import java.util.function.Consumer;
@@ -18,6 +19,7 @@ public final class ChildJvm implements AutoCloseable {
 
   private final Process process;
   private final Thread exitHook;
+  private final Thread reader;
   private final BlockingQueue<String> lastLines = new ArrayBlockingQueue<>(LINES_KEPT);
 
   /**
@@ -26,18 +28,25 @@ public final class ChildJvm implements AutoCloseable {
    * @param output hears each line that it prints, on a thread of its own
    */
   public ChildJvm(List<String> arguments, Consumer<String> output) {
+    this(arguments, Map.of(), output);
+  }
+
+  /** The same, with more variables in its environment. */
+  public ChildJvm(List<String> arguments, Map<String, String> variables, Consumer<String> output) {
     List<String> all =
         new ArrayList<>(List.of("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xmx256m"));
     all.addAll(arguments);
     try {
-      process =
-          Programs.command(Path.of(System.getProperty("java.home"), "bin", "java"), all).start();
+      ProcessBuilder command =
+          Programs.command(Path.of(System.getProperty("java.home"), "bin", "java"), all);
+      command.environment().putAll(variables);
+      process = command.start();
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
     exitHook = new Thread(process::destroyForcibly);
     Runtime.getRuntime().addShutdownHook(exitHook);
-    Thread reader = new Thread(() -> read(output), "child-output");
+    reader = new Thread(() -> read(output), "child-output");
     reader.setDaemon(true);
     reader.start();
   }
@@ -79,6 +88,12 @@ public final class ChildJvm implements AutoCloseable {
           "A child JVM ended with status %d. Its last output:%n%s"
               .formatted(process.exitValue(), lastOutput()));
     }
+  }
+
+  /** Waits until it has ended and all that it printed has been heard, and returns its status. */
+  public int awaitEnd() throws InterruptedException {
+    reader.join();
+    return process.waitFor();
   }
 
   public long pid() {

@@ -2,6 +2,7 @@ package io.github.namedlock.integration;
 
 import static io.github.namedlock.support.Waits.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.github.namedlock.MysqlNamedLock;
 import io.github.namedlock.support.App;
@@ -85,6 +86,31 @@ class ShedLockMigrationTest extends ServerTest {
   private void awaitMoreRuns() {
     int target = runs.periods.size() + 2;
     eventually(() -> assertThat(runs.periods).hasSizeGreaterThanOrEqualTo(target));
+  }
+
+  @SuppressWarnings({"deprecation", "removal"})
+  @EnableSchedulerLock(
+      defaultLockAtMostFor = "10m",
+      interceptMode = EnableSchedulerLock.InterceptMode.PROXY_SCHEDULER)
+  static class AroundTheScheduler {
+    @Bean
+    LockProvider lockProvider(JdbcTemplate jdbc) {
+      return new JdbcTemplateLockProvider(jdbc);
+    }
+  }
+
+  @Test
+  void theModeInWhichShedLockWouldNotSeeTheJobIsRefused() {
+    assertThatThrownBy(() -> node(AroundTheScheduler.class, Both.class))
+        .rootCause()
+        .hasMessageContainingAll("Both.send()", "PROXY_SCHEDULER", "interceptMode = PROXY_METHOD");
+  }
+
+  @Test
+  void anAnnotationThatShedLockHasLeftBehindIsAccepted() {
+    node(Both.class);
+
+    eventually(() -> assertThat(runs.periods).isNotEmpty());
   }
 
   @Test

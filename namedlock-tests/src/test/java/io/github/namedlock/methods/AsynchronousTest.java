@@ -18,6 +18,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Random;
 import java.util.concurrent.Callable;
+import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.CountDownLatch;
@@ -29,6 +30,8 @@ import java.util.concurrent.locks.LockSupport;
 import java.util.function.Supplier;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.scheduling.annotation.Async;
 import org.springframework.scheduling.annotation.EnableAsync;
 import reactor.core.Disposable;
@@ -57,6 +60,11 @@ class AsynchronousTest extends ServerTest {
     @MysqlNamedLock(value = "a", timeout = "0", onBusy = OnBusy.SKIP)
     public CompletionStage<String> stage(CompletionStage<String> stage) {
       return stage;
+    }
+
+    @MysqlNamedLock("a")
+    public Object anything(Object result) {
+      return result;
     }
 
     @MysqlNamedLock(value = "a", timeout = "${wait:60}")
@@ -111,7 +119,7 @@ class AsynchronousTest extends ServerTest {
   }
 
   @Test
-  void aStageReleasesOnErrorAndOnCancellation() {
+  void aStageReleasesOnErrorAndWhenTheMethodsOwnIsCancelled() {
     CompletableFuture<String> failing = new CompletableFuture<>();
     CompletableFuture<String> result =
         work.stage(failing.minimalCompletionStage()).toCompletableFuture();
@@ -122,8 +130,23 @@ class AsynchronousTest extends ServerTest {
     assertThat(outsider.isFree("a")).isTrue();
 
     CompletableFuture<String> endless = new CompletableFuture<>();
-    work.stage(endless).toCompletableFuture().cancel(true);
-    assertThat(endless).isCancelled();
+    CompletableFuture<String> following = work.stage(endless).toCompletableFuture();
+    endless.cancel(true);
+    assertThatThrownBy(following::join).isInstanceOf(CancellationException.class);
+    assertThat(outsider.isFree("a")).isTrue();
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void aCallerThatCancelsLeavesTheLockWithTheRunningTask(boolean declaredAsObject) {
+    CompletableFuture<String> task = new CompletableFuture<>();
+    Object returned = declaredAsObject ? work.anything(task) : work.stage(task);
+
+    ((CompletableFuture<?>) returned).cancel(true);
+
+    assertThat(task).isNotDone();
+    assertThat(outsider.getLock("a", 1)).isZero();
+    task.complete("done");
     eventually(() -> assertThat(outsider.isFree("a")).isTrue());
   }
 

@@ -7,6 +7,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.github.namedlock.MysqlNamedLock;
 import io.github.namedlock.support.App;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.concurrent.ExecutorService;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -16,7 +19,7 @@ import org.springframework.beans.factory.annotation.Autowired;
 import org.springframework.context.annotation.Lazy;
 
 /** A call through {@code this} passes the proxy by. */
-@SuppressWarnings("UnusedMethod")
+@SuppressWarnings({"UnusedMethod", "UnusedVariable"})
 class SelfCallTest {
 
   static class Base {
@@ -111,6 +114,44 @@ class SelfCallTest {
     }
   }
 
+  static class LeftToExecutor extends Base {
+    @MysqlNamedLock("a")
+    void caller(Executor executor) {
+      executor.execute(this::work);
+    }
+  }
+
+  static class LeftWithItsFuture extends Base {
+    @MysqlNamedLock("a")
+    void caller(ExecutorService executor) {
+      executor.submit(() -> work());
+    }
+  }
+
+  static class LeftInAnonymousClass extends Base {
+    @MysqlNamedLock("a")
+    void caller() {
+      new Thread(
+              new Runnable() {
+                @Override
+                public void run() {
+                  work();
+                }
+              })
+          .start();
+    }
+  }
+
+  static class AsLaterArgument extends Base {
+    void caller() {
+      helper(1L, this);
+    }
+
+    private static void helper(long pad, Base bean) {
+      bean.work();
+    }
+  }
+
   @ParameterizedTest
   @ValueSource(
       classes = {
@@ -124,11 +165,20 @@ class SelfCallTest {
         WithInvolvedArguments.class,
         OtherLock.class,
         OtherPrefix.class,
-        OtherKey.class
+        OtherKey.class,
+        LeftToExecutor.class,
+        LeftWithItsFuture.class,
+        LeftInAnonymousClass.class,
+        AsLaterArgument.class
       })
   void aCallFromAMethodWithoutTheSameLockIsRefused(Class<?> bean) {
     assertRefused(
-        app(bean), "SelfCallTest$Base.", bean.getName(), "calls it through this", "another bean");
+        app(bean),
+        "SelfCallTest$Base.",
+        bean.getName(),
+        "calls it through this",
+        "another bean",
+        "-javaagent");
   }
 
   static class Harmless extends Base {
@@ -148,6 +198,16 @@ class SelfCallTest {
 
     private void helper() {
       work();
+    }
+
+    @MysqlNamedLock("a")
+    void waitsForItsTask(ExecutorService executor) throws Exception {
+      executor.submit(this::work).get();
+    }
+
+    @MysqlNamedLock("a")
+    CompletableFuture<Void> holdsItForItsTask() {
+      return CompletableFuture.runAsync(this::work);
     }
 
     @MysqlNamedLock("k:#{#id}")

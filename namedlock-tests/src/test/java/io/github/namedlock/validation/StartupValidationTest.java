@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 import io.github.namedlock.MysqlNamedLock;
 import io.github.namedlock.NamedLockUnavailableException;
 import io.github.namedlock.OnBusy;
+import io.github.namedlock.assembly.KotlinOverloads;
 import io.github.namedlock.internal.method.InvalidLockException;
 import io.github.namedlock.support.App;
 import io.github.namedlock.testkit.Programs;
@@ -23,6 +24,8 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.MethodSource;
+import org.springframework.aop.framework.AopInfrastructureBean;
+import org.springframework.aop.framework.AopProxyUtils;
 import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.context.annotation.Bean;
 import org.springframework.core.NestedExceptionUtils;
@@ -195,6 +198,8 @@ class StartupValidationTest {
   static Stream<Arguments> mistakes() {
     return Stream.of(
         Arguments.of(PrivateMethod.class, "private method"),
+        Arguments.of(PrivateMethod.class, "-javaagent:aspectjweaver.jar"),
+        Arguments.of(KotlinOverloads.class, "Remove @JvmOverloads"),
         Arguments.of(StaticMethod.class, "static method"),
         Arguments.of(FinalMethod.class, "final method"),
         Arguments.of(FinalClass.class, "final class"),
@@ -237,8 +242,43 @@ class StartupValidationTest {
     assertRefused(app, "Plain.work()", "init or destroy");
   }
 
+  static class Closed implements AutoCloseable {
+    @Override
+    @MysqlNamedLock("a")
+    public void close() {}
+  }
+
+  static class ShutDown {
+    @MysqlNamedLock("a")
+    public void shutdown() {}
+  }
+
+  static class InferredDestroyMethod {
+    @Bean
+    ShutDown bean() {
+      return new ShutDown();
+    }
+  }
+
+  @Test
+  void aDestroyMethodThatSpringFindsItselfIsRefused() {
+    assertRefused(app(Closed.class), "Closed.close()", "init or destroy");
+    assertRefused(app(InferredDestroyMethod.class), "ShutDown.shutdown()", "init or destroy");
+  }
+
+  static class Infrastructure extends Plain implements AopInfrastructureBean {}
+
+  static class Unwrapper implements BeanPostProcessor {
+    @Override
+    public Object postProcessAfterInitialization(Object bean, String name) {
+      return bean instanceof Plain ? AopProxyUtils.getSingletonTarget(bean) : bean;
+    }
+  }
+
   @Test
   void aBeanThatNoProxyReachesIsRefused() {
+    assertRefused(app(Infrastructure.class), "Plain.work()", "no proxy");
+    assertRefused(app(Plain.class, Unwrapper.class), "Plain.work()", "no proxy");
     assertRefused(
         app(Plain.class).with("spring.aop.auto=false"), "Plain.work()", "spring.aop.auto=false");
     assertRefused(app(Plain.class, EarlyConfiguration.class), "Plain.work()", "BeanPostProcessor");

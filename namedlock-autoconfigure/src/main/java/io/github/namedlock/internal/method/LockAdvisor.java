@@ -1,17 +1,17 @@
 package io.github.namedlock.internal.method;
 
-import io.github.namedlock.internal.tx.Locker;
 import java.lang.reflect.Method;
-import java.util.function.Supplier;
 import org.aopalliance.aop.Advice;
+import org.aopalliance.intercept.MethodInterceptor;
 import org.springframework.aop.Pointcut;
 import org.springframework.aop.PointcutAdvisor;
 import org.springframework.aop.support.StaticMethodMatcherPointcut;
 import org.springframework.core.Ordered;
 
 /**
- * Applies {@link MysqlNamedLock}. It is an advisor, like those of Spring's own annotations, because
- * an AspectJ pointcut misses an annotation on an interface or an overridden method.
+ * Applies {@link MysqlNamedLock} in a bean's proxy. It is an advisor, like those of Spring's own
+ * annotations, because an AspectJ pointcut misses an annotation on an interface or an overridden
+ * method.
  */
 public final class LockAdvisor extends StaticMethodMatcherPointcut
     implements PointcutAdvisor, Ordered {
@@ -19,17 +19,18 @@ public final class LockAdvisor extends StaticMethodMatcherPointcut
   private static final int ORDER = Ordered.LOWEST_PRECEDENCE - 100;
 
   private final LockedMethods methods;
-  private final LockInterceptor advice;
+  private final MethodInterceptor advice;
 
-  public LockAdvisor(LockedMethods methods, Supplier<Locker> locker) {
-    this.methods = methods;
-    advice = new LockInterceptor(methods, locker);
+  public LockAdvisor(LockInterceptor interceptor) {
+    methods = interceptor.methods;
+    advice = interceptor::fromProxy;
     setClassFilter(type -> !methods.of(type).isEmpty());
   }
 
   @Override
   public boolean matches(Method method, Class<?> targetClass) {
-    return methods.of(targetClass).containsKey(method);
+    LockedMethod locked = methods.of(targetClass).get(method);
+    return locked != null && !locked.leftToAspect;
   }
 
   @Override

@@ -6,6 +6,7 @@ import io.github.namedlock.NamedLockException;
 import io.github.namedlock.RunOutcome;
 import io.github.namedlock.internal.tx.LockedCall;
 import io.github.namedlock.internal.tx.Locker;
+import java.lang.reflect.Method;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
@@ -14,41 +15,90 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
-import org.aopalliance.intercept.MethodInterceptor;
 import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.ProxyMethodInvocation;
+import org.springframework.aop.interceptor.ExposeInvocationInterceptor;
 
-/** Runs a locked method under its locks, and keeps them until its work has ended. */
-final class LockInterceptor implements MethodInterceptor {
-  private final LockedMethods methods;
+/**
+ * Runs a locked method under its locks, and keeps them until its work has ended. A call comes from
+ * a proxy, from the woven aspect, or from one after the other, and is locked once.
+ */
+public final class LockInterceptor {
+
+  /** A call that a proxy has locked, on its way to the aspect. */
+  private record Locked(Object target, Method method) {}
+
+  private static final ThreadLocal<@Nullable Locked> LOCKED_BY_PROXY = new ThreadLocal<>();
+
+  final LockedMethods methods;
   private final Supplier<Locker> locker;
 
-  LockInterceptor(LockedMethods methods, Supplier<Locker> locker) {
+  public LockInterceptor(LockedMethods methods, Supplier<Locker> locker) {
     this.methods = methods;
     this.locker = locker;
   }
 
-  @Override
-  public @Nullable Object invoke(MethodInvocation invocation) throws Throwable {
+  @Nullable Object fromProxy(MethodInvocation invocation) throws Throwable {
     Object target = requireNonNull(invocation.getThis());
     LockedMethod method = requireNonNull(methods.of(target.getClass()).get(invocation.getMethod()));
-    if (method.returns == Returns.PUBLISHER) {
-      return LockedSubscription.publisher(locker, method, (ProxyMethodInvocation) invocation);
+    MethodCall.Body body;
+    if (method.isReactive()) {
+      // Later advice expects to find the invocation on its thread.
+      body =
+          () ->
+              ExposeInvocationInterceptor.INSTANCE.invoke(
+                  ((ProxyMethodInvocation) invocation).invocableClone());
+    } else if (method.isWoven()) {
+      body = () -> proceedToAspect(new Locked(target, method.method), invocation);
+    } else {
+      body = invocation::proceed;
     }
+    MethodCall call =
+        new MethodCall(method, target, invocation.getArguments(), method.transaction, body);
+    return method.isReactive() ? LockedSubscription.publisher(locker, call) : run(call);
+  }
+
+  private static @Nullable Object proceedToAspect(Locked locked, MethodInvocation invocation)
+      throws Throwable {
+    Locked outer = LOCKED_BY_PROXY.get();
+    LOCKED_BY_PROXY.set(locked);
+    try {
+      return invocation.proceed();
+    } finally {
+      LOCKED_BY_PROXY.set(outer);
+    }
+  }
+
+  @Nullable Object fromAspect(
+      @Nullable Object target, Method woven, @Nullable Object[] arguments, MethodCall.Body body)
+      throws Throwable {
+    Locked locked = LOCKED_BY_PROXY.get();
+    if (locked != null && locked.target() == target && locked.method().equals(woven)) {
+      // It counts once: if the method calls itself, that may be for another lock.
+      LOCKED_BY_PROXY.set(null);
+      return body.proceed();
+    }
+    LockedMethod method = methods.running(target, woven);
+    MethodCall call = new MethodCall(method, target, arguments, method.wovenTransaction, body);
+    return method.isReactive() ? LockedSubscription.wovenPublisher(locker, call) : run(call);
+  }
+
+  private @Nullable Object run(MethodCall pending) throws Throwable {
+    LockedMethod method = pending.method();
     boolean future = method.returns == Returns.FUTURE;
-    Consumer<RunOutcome> onEnd = RunTag.takeFor(target, method);
+    Consumer<RunOutcome> onEnd = RunTag.takeFor(pending);
     LockedCall call;
     try {
       call =
           locker
               .get()
               .enter(
-                  method.names(target, invocation.getArguments()),
+                  pending.names(),
                   method.options,
                   method.onBusy,
-                  method.transaction,
-                  invocation.getArguments());
+                  pending.transaction(),
+                  pending.arguments());
     } catch (RuntimeException | Error e) {
       onEnd.accept(RunOutcomes.refused(e));
       if (future && e instanceof NamedLockException) {
@@ -62,7 +112,7 @@ final class LockInterceptor implements MethodInterceptor {
     }
     Object returned;
     try {
-      returned = invocation.proceed();
+      returned = pending.body().proceed();
       if (future && returned instanceof Future<?> plain && !(returned instanceof CompletionStage)) {
         // This is an @Async worker, which would wait for it in a moment anyway.
         waitFor(plain);
@@ -73,7 +123,8 @@ final class LockInterceptor implements MethodInterceptor {
     }
     if (returned instanceof CompletionStage<?> stage && !hasSucceeded(stage)) {
       CompletableFuture<?> afterRelease = follow(stage, call, onEnd);
-      return future ? afterRelease : returned;
+      // Where the method is declared to return any object, its caller may rely on a subclass.
+      return future || returned.getClass() == CompletableFuture.class ? afterRelease : returned;
     }
     try {
       exit(call, null, onEnd);
@@ -127,7 +178,10 @@ final class LockInterceptor implements MethodInterceptor {
     }
   }
 
-  /** A future that completes like the method's own, but only after the release. */
+  /**
+   * A future that completes like the method's own, but only after the release. Cancelling it is not
+   * passed on, as that would complete the method's future while its task goes on.
+   */
   private CompletableFuture<?> follow(
       CompletionStage<?> stage, LockedCall call, Consumer<RunOutcome> onEnd) {
     call.detach();
@@ -148,12 +202,6 @@ final class LockInterceptor implements MethodInterceptor {
                       }
                     },
                     locker.get().engine().threads()));
-    result.whenComplete(
-        (value, error) -> {
-          if (result.isCancelled()) {
-            stage.toCompletableFuture().cancel(true);
-          }
-        });
     return result;
   }
 }

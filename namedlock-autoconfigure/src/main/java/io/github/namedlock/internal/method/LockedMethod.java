@@ -6,6 +6,7 @@ import io.github.namedlock.OnBusy;
 import io.github.namedlock.internal.core.LockRequest;
 import io.github.namedlock.internal.tx.MethodTransaction;
 import java.lang.reflect.Method;
+import java.lang.reflect.Modifier;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -19,7 +20,6 @@ import org.springframework.core.ResolvableType;
 import org.springframework.core.annotation.AnnotatedElementUtils;
 import org.springframework.core.annotation.MergedAnnotations;
 import org.springframework.core.env.Environment;
-import org.springframework.expression.spel.support.StandardEvaluationContext;
 import org.springframework.scheduling.annotation.Async;
 import org.springframework.scheduling.annotation.Scheduled;
 import org.springframework.util.PropertyPlaceholderHelper;
@@ -32,7 +32,18 @@ public final class LockedMethod {
   final OnBusy onBusy;
   final Returns returns;
   final @Nullable ReactiveAdapter adapter;
+
+  /** What its {@code @Transactional} does in a call through the proxy. */
   final MethodTransaction transaction;
+
+  /** The same for any other call, which has a transaction only if that is woven in too. */
+  final MethodTransaction wovenTransaction;
+
+  /** Whether the proxy must not lock it, so that the aspect does. */
+  final boolean leftToAspect;
+
+  private final boolean woven;
+  private final boolean needsTransactionProxy;
 
   private final List<NameTemplate> templates;
   private final UnaryOperator<String> placeholders;
@@ -73,6 +84,23 @@ public final class LockedMethod {
     returns = Returns.of(method, returned, async, onBusy);
     adapter = returns == Returns.PUBLISHER ? Returns.adapter(returnType) : null;
     transaction = MethodTransaction.of(method, type, beans);
+    woven = Weaving.isWoven(method);
+    SpringAdvice advice = new SpringAdvice(beans);
+    wovenTransaction = advice.weavesTransaction(method) ? transaction : MethodTransaction.NONE;
+    needsTransactionProxy =
+        transaction != MethodTransaction.NONE && advice.proxiesTransaction(method);
+    boolean asyncBehindProxy = async && advice.weavesAsync();
+    if (asyncBehindProxy && !woven) {
+      throw new InvalidLockException(
+          method,
+          "@Async in ASPECTJ mode moves its work to another thread after the proxy has locked it",
+          "Use @EnableAsync in its default mode." + Weaving.asFix(method));
+    }
+    // A final class needs no proxy, and could have none, unless that is for a transaction.
+    boolean overridable =
+        !Modifier.isFinal(type.getModifiers())
+            && (method.getModifiers() & (Modifier.PRIVATE | Modifier.STATIC | Modifier.FINAL)) == 0;
+    leftToAspect = woven && (asyncBehindProxy || !(overridable || needsTransactionProxy));
     job = lock.oncePerRun() && MergedAnnotations.from(method).isPresent(Scheduled.class);
   }
 
@@ -131,6 +159,21 @@ public final class LockedMethod {
     return returns == Returns.PUBLISHER;
   }
 
+  /** Whether its lock is held beyond the call, until its future or publisher has completed. */
+  public boolean outlivesCall() {
+    return returns != Returns.VALUE;
+  }
+
+  /** Whether the aspect is woven in, which locks it however it is called. */
+  public boolean isWoven() {
+    return woven;
+  }
+
+  /** Whether it is {@code @Transactional}, and a call that passes the proxy by is not. */
+  public boolean needsTransactionProxy() {
+    return needsTransactionProxy;
+  }
+
   public boolean isPrefixed() {
     return options.prefixed();
   }
@@ -145,7 +188,7 @@ public final class LockedMethod {
     return async;
   }
 
-  public List<LockRequest.Name> names(Object target, @Nullable Object[] arguments) {
+  public List<LockRequest.Name> names(@Nullable Object target, @Nullable Object[] arguments) {
     List<LockRequest.Name> names = new ArrayList<>(templates.size());
     for (NameTemplate template : templates) {
       template.evaluate(target, arguments, names);

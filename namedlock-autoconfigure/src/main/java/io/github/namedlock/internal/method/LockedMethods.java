@@ -1,7 +1,8 @@
 package io.github.namedlock.internal.method;
 
+import static java.util.Objects.requireNonNull;
+
 import io.github.namedlock.MysqlNamedLock;
-import java.lang.annotation.Annotation;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.lang.reflect.Proxy;
@@ -11,27 +12,25 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.support.AopUtils;
 import org.springframework.beans.factory.BeanFactory;
 import org.springframework.beans.factory.config.ConfigurableBeanFactory;
-import org.springframework.context.expression.BeanFactoryResolver;
 import org.springframework.core.annotation.MergedAnnotation;
 import org.springframework.core.annotation.MergedAnnotations;
 import org.springframework.core.env.Environment;
-import org.springframework.expression.spel.support.StandardEvaluationContext;
-import org.springframework.expression.spel.support.StandardTypeLocator;
 import org.springframework.util.ClassUtils;
-import org.springframework.util.ReflectionUtils;
 
 /** Finds and parses the locked methods of classes, once for each class. */
 public final class LockedMethods {
+  public static final String BEAN_NAME = "namedLockMethods";
+
   private final BeanFactory beans;
   private final Environment environment;
   private final NameExpressions expressions;
 
-  private final Map<Class<?>, Boolean> annotationLocks = new ConcurrentHashMap<>();
-  private final Map<Class<?>, Set<String>> namesByClass = new ConcurrentHashMap<>();
+  private final AnnotatedMethods annotated = new AnnotatedMethods();
   private final Map<Class<?>, Map<Method, LockedMethod>> byClass = new ConcurrentHashMap<>();
 
   public LockedMethods(ConfigurableBeanFactory beans, Environment environment) {
@@ -47,58 +46,39 @@ public final class LockedMethods {
       return known;
     }
     Class<?> userClass = ClassUtils.getUserClass(type);
-    if (annotatedNames(userClass).isEmpty()) {
+    if (annotated.of(userClass).isEmpty()) {
       return Map.of();
     }
     Map<Method, LockedMethod> parsed = userClass == type ? parse(type) : of(userClass);
     return Objects.requireNonNullElse(byClass.putIfAbsent(type, parsed), parsed);
   }
 
-  /**
-   * The names of annotated methods in a hierarchy: a cheap first look, as most classes have none.
-   */
-  private Set<String> annotatedNames(@Nullable Class<?> type) {
-    if (type == null || type.getName().startsWith("java.")) {
-      return Set.of();
-    }
-    Set<String> known = namesByClass.get(type);
-    if (known == null) {
-      Set<String> names = new HashSet<>(annotatedNames(type.getSuperclass()));
-      for (Class<?> implemented : type.getInterfaces()) {
-        names.addAll(annotatedNames(implemented));
+  /** An overridden method counts, as it can be called through {@code super}. */
+  boolean anyWoven(Class<?> type) {
+    for (Method method : annotated.of(type)) {
+      if (Weaving.isWoven(method)) {
+        return true;
       }
-      addDeclaredNames(type, names);
-      known = names.isEmpty() ? Set.of() : names;
-      namesByClass.put(type, known);
     }
-    return known;
+    return false;
   }
 
-  private void addDeclaredNames(Class<?> type, Set<String> names) {
-    try {
-      for (Method method : ReflectionUtils.getDeclaredMethods(type)) {
-        for (Annotation annotation : method.getDeclaredAnnotations()) {
-          if (annotationLocks.computeIfAbsent(annotation.annotationType(), LockedMethods::isLock)) {
-            names.add(method.getName());
-          }
-        }
-      }
-    } catch (IllegalStateException signatureUsesMissingClass) {
-      // Spring cannot proxy such a class either, and tolerates it in beans that need no proxy.
-    }
-  }
-
-  private static boolean isLock(Class<?> annotation) {
-    return annotation == MysqlNamedLock.class
-        || MergedAnnotations.from(annotation).isPresent(MysqlNamedLock.class);
+  /** The woven method whose code is running. After {@code super}, that is not the object's own. */
+  LockedMethod running(@Nullable Object target, Method woven) {
+    LockedMethod own = target == null ? null : of(target.getClass()).get(woven);
+    return own != null && own.method.equals(woven)
+        ? own
+        : requireNonNull(of(woven.getDeclaringClass()).get(woven));
   }
 
   private Map<Method, LockedMethod> parse(Class<?> type) {
+    Set<String> names = new HashSet<>();
+    annotated.of(type).forEach(method -> names.add(method.getName()));
     Map<Method, LockedMethod> parsed = new LinkedHashMap<>();
     for (Class<?> base : Supertypes.of(type)) {
       for (Method declared : base.getDeclaredMethods()) {
         // A JDK proxy's own methods are final and bare. What counts is on its interfaces.
-        if (!annotatedNames(type).contains(declared.getName())
+        if (!names.contains(declared.getName())
             || Proxy.isProxyClass(base)
             || (declared.isSynthetic() && !declared.isBridge())
             || isKotlinHelper(declared)) {
@@ -124,7 +104,28 @@ public final class LockedMethods {
     if (lock == null) {
       return null;
     }
+    if (isKotlinOverload(method)) {
+      throw new InvalidLockException(
+          method,
+          "@JvmOverloads has copied the annotation to this overload, which is final and lacks some"
+              + " of the parameters",
+          "Remove @JvmOverloads. If Java code needs the shorter forms, write them by hand in"
+              + " another bean, or as extension functions.");
+    }
     return new LockedMethod(method, type, lock, beans, environment, expressions);
+  }
+
+  /** Reflection cannot see {@code @JvmOverloads}, only what the compiler makes of it. */
+  private boolean isKotlinOverload(Method method) {
+    Class<?> type = method.getDeclaringClass();
+    return Modifier.isFinal(method.getModifiers())
+        && Stream.of(type.getDeclaredMethods())
+            .anyMatch(helper -> helper.getName().equals(method.getName() + "$default"))
+        && annotated.of(type).stream()
+            .anyMatch(
+                full ->
+                    full.getName().equals(method.getName())
+                        && full.getParameterCount() > method.getParameterCount());
   }
 
   private static boolean isKotlinHelper(Method method) {

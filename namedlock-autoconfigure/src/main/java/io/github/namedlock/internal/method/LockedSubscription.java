@@ -3,10 +3,13 @@ package io.github.namedlock.internal.method;
 import static java.util.Objects.requireNonNull;
 
 import io.github.namedlock.RunOutcome;
+import io.github.namedlock.internal.core.LockRequest;
 import io.github.namedlock.internal.tx.LockedCall;
 import io.github.namedlock.internal.tx.Locker;
 import io.github.namedlock.internal.tx.ReactiveManagerInterceptor;
 import java.lang.reflect.UndeclaredThrowableException;
+import java.util.HashSet;
+import java.util.List;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -15,23 +18,33 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.reactivestreams.Publisher;
 import org.reactivestreams.Subscriber;
-import org.springframework.aop.ProxyMethodInvocation;
-import org.springframework.aop.interceptor.ExposeInvocationInterceptor;
 import org.springframework.core.KotlinDetector;
 import org.springframework.core.ReactiveAdapter;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 import reactor.core.publisher.MonoSink;
 import reactor.core.scheduler.Schedulers;
+import reactor.util.context.Context;
 
 /**
  * One subscription to a locked method's publisher. The method itself is called only once the locks
  * are held, on a thread that may block, which owns them until it has subscribed to the result.
  */
 final class LockedSubscription {
+  /** The locks of a woven method's subscription, as its work finds them in Reactor's context. */
+  private record Held(List<String> names, boolean prefixed, LockedCall call, @Nullable Held outer) {
+
+    boolean includes(List<String> wanted, boolean wantedPrefixed) {
+      return (prefixed == wantedPrefixed
+              && call.isHeld()
+              && new HashSet<>(names).containsAll(wanted))
+          || (outer != null && outer.includes(wanted, wantedPrefixed));
+    }
+  }
+
   private final Locker locker;
   private final LockedMethod method;
-  private final ProxyMethodInvocation invocation;
+  private final MethodCall pending;
   private final Consumer<RunOutcome> onEnd;
 
   /** Set by whichever comes first, the start of the work or its cancellation. */
@@ -45,17 +58,41 @@ final class LockedSubscription {
 
   private final AtomicBoolean reported = new AtomicBoolean();
 
-  private LockedSubscription(Locker locker, LockedMethod method, ProxyMethodInvocation invocation) {
+  private LockedSubscription(Locker locker, MethodCall pending) {
     this.locker = locker;
-    this.method = method;
-    this.invocation = invocation;
-    onEnd = RunTag.takeFor(requireNonNull(invocation.getThis()), method);
+    this.pending = pending;
+    method = pending.method();
+    onEnd = RunTag.takeFor(pending);
   }
 
-  static Object publisher(
-      Supplier<Locker> locker, LockedMethod method, ProxyMethodInvocation invocation) {
-    Flux<Object> each =
-        Flux.defer(() -> new LockedSubscription(locker.get(), method, invocation).run());
+  /** What a proxy returns in place of the method's own publisher. */
+  static Object publisher(Supplier<Locker> locker, MethodCall pending) {
+    return asReturnType(
+        pending.method(), Flux.defer(() -> new LockedSubscription(locker.get(), pending).run()));
+  }
+
+  /**
+   * What the aspect returns. A subscription has no thread that could re-enter a lock, so it would
+   * wait for itself where the proxy, or a method of the same bean, has taken the lock already.
+   */
+  static Object wovenPublisher(Supplier<Locker> locker, MethodCall pending) {
+    LockedMethod method = pending.method();
+    return asReturnType(
+        method,
+        Flux.deferContextual(
+            context -> {
+              Held held = context.getOrDefault(Held.class, null);
+              return held != null && held.includes(texts(pending.names()), method.isPrefixed())
+                  ? Mono.fromCallable(() -> proceed(pending)).flatMapMany(publisher -> publisher)
+                  : new LockedSubscription(locker.get(), pending).run();
+            }));
+  }
+
+  private static List<String> texts(List<LockRequest.Name> names) {
+    return names.stream().map(LockRequest.Name::text).toList();
+  }
+
+  private static Object asReturnType(LockedMethod method, Flux<Object> each) {
     // singleOrEmpty() holds the value back until the completion, which follows the release.
     if (KotlinDetector.isSuspendingFunction(method.method)) {
       return Returns.isFlow(method.method) ? each : each.singleOrEmpty();
@@ -66,11 +103,13 @@ final class LockedSubscription {
   }
 
   private Flux<Object> run() {
+    List<LockRequest.Name> names;
     CompletableFuture<@Nullable LockedCall> granted;
     try {
+      names = pending.names();
       granted =
           locker.enterLater(
-              method.names(requireNonNull(invocation.getThis()), invocation.getArguments()),
+              names,
               method.options,
               method.onBusy,
               work -> Schedulers.boundedElastic().schedule(work));
@@ -84,8 +123,20 @@ final class LockedSubscription {
         .switchIfEmpty(Mono.fromRunnable(() -> report(RunOutcome.BUSY)))
         .flatMapMany(
             call ->
-                work(call).onErrorResume(error -> exit(call, error)).concatWith(exit(call, null)))
+                work(call)
+                    .contextWrite(context -> within(call, names, context))
+                    .onErrorResume(error -> exit(call, error))
+                    .concatWith(exit(call, null)))
         .doFinally(signal -> abandon(granted));
+  }
+
+  private Context within(LockedCall call, List<LockRequest.Name> names, Context outer) {
+    Context context = ReactiveManagerInterceptor.within(call, outer);
+    return method.isWoven()
+        ? context.put(
+            Held.class,
+            new Held(texts(names), method.isPrefixed(), call, outer.getOrDefault(Held.class, null)))
+        : context;
   }
 
   private Flux<Object> work(LockedCall call) {
@@ -103,9 +154,12 @@ final class LockedSubscription {
       return;
     }
     try {
-      Mono.fromCallable(() -> proceed(call))
+      Mono.fromCallable(
+              () -> {
+                call.attach();
+                return proceed(pending);
+              })
           .flatMapMany(publisher -> publisher)
-          .contextWrite(context -> ReactiveManagerInterceptor.within(call, context))
           .subscribe(subscriber);
     } catch (Error fatal) {
       // Reactor throws these in place of signalling them, which would leave the lock held.
@@ -116,16 +170,13 @@ final class LockedSubscription {
     }
   }
 
-  private Publisher<?> proceed(LockedCall call) throws Exception {
-    call.attach();
+  private static Publisher<?> proceed(MethodCall pending) throws Exception {
+    ReactiveAdapter adapter = pending.method().adapter;
     try {
-      // Later advice expects to find the invocation on its thread.
-      Object returned = ExposeInvocationInterceptor.INSTANCE.invoke(invocation.invocableClone());
+      Object returned = pending.body().proceed();
       return returned instanceof Publisher<?> publisher
           ? publisher
-          : method.adapter != null
-              ? method.adapter.toPublisher(returned)
-              : Mono.justOrEmpty(returned);
+          : adapter != null ? adapter.toPublisher(returned) : Mono.justOrEmpty(returned);
     } catch (Exception | Error e) {
       throw e;
     } catch (Throwable e) {

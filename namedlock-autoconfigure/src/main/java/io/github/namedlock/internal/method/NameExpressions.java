@@ -1,7 +1,10 @@
 package io.github.namedlock.internal.method;
-import org.springframework.context.expression.BeanFactoryResolver;
-import org.springframework.beans.factory.config.ConfigurableBeanFactory;
+
 import java.lang.reflect.Method;
+import org.springframework.beans.factory.config.ConfigurableBeanFactory;
+import org.springframework.context.expression.BeanFactoryResolver;
+import org.springframework.expression.spel.support.StandardEvaluationContext;
+import org.springframework.expression.spel.support.StandardTypeLocator;
 
 /** What the expressions in lock names can refer to in one application. */
 final class NameExpressions {

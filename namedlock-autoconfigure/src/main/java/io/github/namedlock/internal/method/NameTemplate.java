@@ -168,7 +168,8 @@ public final class NameTemplate {
   }
 
   /** Adds this call's names. What an argument yields is only ever appended, never parsed. */
-  void evaluate(@Nullable Object target, @Nullable Object[] arguments, List<LockRequest.Name> into) {
+  void evaluate(
+      @Nullable Object target, @Nullable Object[] arguments, List<LockRequest.Name> into) {
     List<String> names = List.of("");
     for (Expression part : parts) {
       List<String> values =
@@ -187,7 +188,8 @@ public final class NameTemplate {
     }
   }
 
-  private List<String> values(Expression part, @Nullable Object target, @Nullable Object[] arguments) {
+  private List<String> values(
+      Expression part, @Nullable Object target, @Nullable Object[] arguments) {
     // Most parts are a bare argument, which is not worth building a context for.
     Integer position = bareArguments.get(part);
     try {

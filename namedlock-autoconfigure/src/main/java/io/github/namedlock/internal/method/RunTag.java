@@ -41,11 +41,14 @@ public final class RunTag {
   }
 
   /** Takes this thread's tag if it names this call, and returns who is to hear how that ends. */
-  static Consumer<RunOutcome> takeFor(Object bean, LockedMethod method) {
-    RunTag tag = method.isJob() ? ON_THREAD.get() : null;
-    return tag != null && tag.bean == bean && tag.method == method && tag.take()
-        ? tag.onEnd
-        : outcome -> {};
+  static Consumer<RunOutcome> takeFor(MethodCall call) {
+    RunTag tag = call.method().isJob() ? ON_THREAD.get() : null;
+    return tag != null && tag.names(call) && tag.take() ? tag.onEnd : outcome -> {};
+  }
+
+  private boolean names(MethodCall call) {
+    return method.method.equals(call.method().method)
+        && (call.target() == null || call.target() == bean);
   }
 
   /** Replaces this thread's tag, and returns the one that it had. */

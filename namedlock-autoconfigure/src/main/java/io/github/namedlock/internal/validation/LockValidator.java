@@ -2,34 +2,34 @@ package io.github.namedlock.internal.validation;
 
 import static java.util.Objects.requireNonNull;
 
-import io.github.namedlock.internal.method.InvalidLockException;
-import io.github.namedlock.internal.method.LockAdvisor;
 import io.github.namedlock.internal.method.LockedMethod;
 import io.github.namedlock.internal.method.LockedMethods;
 import java.lang.reflect.Method;
 import java.util.Collection;
 import java.util.Iterator;
 import java.util.LinkedHashSet;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
-import org.springframework.aop.Advisor;
-import org.springframework.aop.framework.Advised;
-import org.springframework.aop.framework.AopInfrastructureBean;
-import org.springframework.aop.framework.AopProxyUtils;
+import org.springframework.aop.scope.ScopedObject;
+import org.springframework.aop.support.AopUtils;
+import org.springframework.beans.factory.FactoryBean;
 import org.springframework.beans.factory.SmartInitializingSingleton;
+import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
-import org.springframework.beans.factory.config.SmartInstantiationAwareBeanPostProcessor;
 import org.springframework.beans.factory.support.AbstractBeanDefinition;
 import org.springframework.core.Ordered;
 import org.springframework.util.ClassUtils;
-import org.springframework.util.ObjectUtils;
 
-/** Stops start-up if an annotation could not take effect, and reports the beans where one does. */
-public final class LockValidator
-    implements SmartInstantiationAwareBeanPostProcessor, SmartInitializingSingleton, Ordered {
+/**
+ * Stops start-up if an annotation could not take effect, and reports the beans where one does. It
+ * judges a bean by the object that will be called. Only a bean that does not exist yet is judged by
+ * its declared type, and again once it does.
+ */
+public final class LockValidator implements BeanPostProcessor, SmartInitializingSingleton, Ordered {
 
   /** Hears of locks that have passed validation. */
   public interface Observer {
@@ -44,8 +44,11 @@ public final class LockValidator
   private final LockedMethods methods;
   private final Observer observer;
   private final Set<Class<?>> checkedTypes = ConcurrentHashMap.newKeySet();
-  private final Set<String> checkedBeans = ConcurrentHashMap.newKeySet();
-  private final Set<String> proxiedEarly = ConcurrentHashMap.newKeySet();
+  private final Set<Class<?>> withSafeFinals = ConcurrentHashMap.newKeySet();
+
+  /** By name, the class whose locked methods each checked bean has, or else {@code Object}. */
+  private final Map<String, Class<?>> checkedBeans = new ConcurrentHashMap<>();
+
   private volatile @Nullable Method example;
 
   public LockValidator(
@@ -67,36 +70,30 @@ public final class LockValidator
     return bean;
   }
 
-  /** In a circular reference the proxy is made here, and post-processors then see the bare bean. */
-  @Override
-  public Object getEarlyBeanReference(Object bean, String name) {
-    proxiedEarly.add(name);
-    checkBean(bean, name);
-    return bean;
-  }
-
   @Override
   public Object postProcessAfterInitialization(Object bean, String name) {
-    if (!proxiedEarly.remove(name)) {
-      checkBean(bean, name);
-    }
+    checkNewBean(bean, name);
     return bean;
   }
 
-  /**
-   * Catches singletons that no post-processor saw, and the types of beans that do not exist yet.
-   */
+  /** Catches what no post-processor saw, and what a later one has changed. */
   @Override
   public void afterSingletonsInstantiated() {
     for (Iterator<String> names = beans.getBeanNamesIterator(); names.hasNext(); ) {
       String name = names.next();
-      if (!checkedBeans.contains(name)) {
-        Object singleton = beans.getSingleton(name);
-        if (singleton != null) {
-          checkBean(singleton, name);
-        } else if (!beans.getMergedBeanDefinition(name).isAbstract()) {
-          checkType(Objects.requireNonNullElse(beans.getType(name, false), Object.class), name);
+      Object singleton = beans.getSingleton(name);
+      Class<?> checked = checkedBeans.get(name);
+      if (singleton != null && checked == null) {
+        checkNewBean(singleton, name);
+      } else if (singleton != null && checked != Object.class) {
+        BeanLayers layers = new BeanLayers(singleton, methods);
+        // Any other class is a wrapper that has only inherited the annotations.
+        if (layers.lockedType() == checked) {
+          checkBean(layers, name);
         }
+      }
+      if (singleton == null || singleton instanceof FactoryBean) {
+        checkType(declaredType(beans, name), name);
       }
     }
     Method found = example;
@@ -105,85 +102,89 @@ public final class LockValidator
     }
   }
 
-  private void checkType(Class<?> type, String name) {
-    Map<Method, LockedMethod> locked = methods.of(type);
+  /** What can be known of a bean's class without creating anything. */
+  static Class<?> declaredType(ConfigurableListableBeanFactory beans, String name) {
+    boolean template =
+        beans.containsBeanDefinition(name) && beans.getMergedBeanDefinition(name).isAbstract();
+    return Objects.requireNonNullElse(template ? null : beans.getType(name, false), Object.class);
+  }
+
+  private void checkType(Class<?> proxyOrType, String name) {
+    Map<Method, LockedMethod> locked = methods.of(proxyOrType);
     if (locked.isEmpty()) {
       return;
     }
+    Class<?> type = ClassUtils.getUserClass(proxyOrType);
     example = locked.values().iterator().next().method();
-    if (checkedTypes.add(ClassUtils.getUserClass(type))) {
-      locked.values().stream()
-          .distinct()
-          .forEach(method -> Reachability.check(method.method(), ClassUtils.getUserClass(type)));
-      SelfCalls.check(ClassUtils.getUserClass(type), locked);
+    if (!checkedTypes.contains(type)) {
+      unwoven(locked).forEach(method -> Reachability.check(method, type));
+      checkCode(type, locked);
+      checkedTypes.add(type);
     }
     if (beans.containsBeanDefinition(name)
         && beans.getMergedBeanDefinition(name) instanceof AbstractBeanDefinition definition) {
-      for (LockedMethod method : locked.values()) {
-        String methodName = method.method().getName();
-        if (method.method().getParameterCount() == 0
-            && (ObjectUtils.containsElement(definition.getInitMethodNames(), methodName)
-                || ObjectUtils.containsElement(definition.getDestroyMethodNames(), methodName))) {
-          throw Reachability.lifecycleCallback(method.method(), "bean's init or destroy");
+      for (Method method : unwoven(locked)) {
+        if (Callbacks.isNamedIn(definition, method, type)) {
+          throw Reachability.callbackRefusal(method, "bean's init or destroy");
         }
       }
     }
   }
 
-  private void checkBean(Object bean, String name) {
-    checkedBeans.add(name);
+  private static void checkCode(Class<?> type, Map<Method, LockedMethod> locked) {
+    if (locked.values().stream().anyMatch(Bypass::matters)) {
+      BeanCode code = new BeanCode(type, locked);
+      for (BeanCode.UseOfThis found : code.usesOfThis()) {
+        SelfCalls.check(code, found);
+        HandOuts.check(code, found, locked);
+      }
+    }
+  }
+
+  private static List<Method> unwoven(Map<Method, LockedMethod> locked) {
+    return locked.values().stream()
+        .filter(method -> !method.isWoven())
+        .map(LockedMethod::method)
+        .distinct()
+        .toList();
+  }
+
+  private void checkNewBean(Object bean, String name) {
+    BeanLayers layers = new BeanLayers(bean, methods);
+    Class<?> type = layers.lockedType();
     // A scoped proxy only passes calls on to a bean that is checked in its own right.
-    if (bean instanceof AopInfrastructureBean) {
+    if (type == null || bean instanceof ScopedObject || (!layers.takesLocks() && isMock(bean))) {
+      checkedBeans.put(name, Object.class);
       return;
     }
-    Method unreached = null;
-    for (Object layer = bean; layer != null; layer = AopProxyUtils.getSingletonTarget(layer)) {
-      if (layer instanceof Advised proxy && takesLocks(proxy)) {
-        checkProxy(bean, name, proxy);
-        return;
-      }
-      Map<Method, LockedMethod> locked = methods.of(layer.getClass());
-      unreached = locked.isEmpty() ? unreached : locked.values().iterator().next().method();
-    }
-    if (unreached != null && !isMock(bean)) {
-      throw new InvalidLockException(
-          unreached,
+    checkedBeans.put(name, type);
+    checkBean(layers, name);
+    observer.beanCreated(name, layers.target(), new LinkedHashSet<>(methods.of(type).values()));
+  }
+
+  private void checkBean(BeanLayers layers, String name) {
+    Class<?> type = requireNonNull(layers.lockedType());
+    checkType(type, name);
+    Map<Method, LockedMethod> locked = methods.of(type);
+    if (layers.takesLocks()) {
+      Reachability.checkProxy(layers.bean(), name, locked);
+    } else if (!unwoven(locked).isEmpty()) {
+      throw Reachability.refusal(
+          unwoven(locked).get(0),
           "bean '" + name + "' has no proxy that takes locks",
           "Remove spring.aop.auto=false if it is set. Let Spring create the bean, and do not inject"
               + " it into a BeanPostProcessor or an advisor, which are created before proxies can"
               + " be.");
     }
-  }
-
-  private static boolean takesLocks(Advised proxy) {
-    for (Advisor advisor : proxy.getAdvisors()) {
-      if (advisor instanceof LockAdvisor) {
-        return true;
+    if (AopUtils.isCglibProxy(layers.bean()) && !withSafeFinals.contains(type)) {
+      FinalMethods.check(ClassUtils.getUserClass(type), locked);
+      withSafeFinals.add(type);
+    }
+    for (LockedMethod method : locked.values()) {
+      if (method.isJob()) {
+        ShedLockMode.check(method.method(), layers.advisors(), beans);
       }
     }
-    return false;
-  }
-
-  private void checkProxy(Object bean, String name, Advised proxy) {
-    Class<?> type = requireNonNull(proxy.getTargetSource().getTargetClass());
-    checkType(type, name);
-    Map<Method, LockedMethod> locked = methods.of(type);
-    Set<LockedMethod> all = new LinkedHashSet<>(locked.values());
-    Set<LockedMethod> hidden = new LinkedHashSet<>(all);
-    locked.forEach(
-        (declared, method) -> {
-          if (declared.getDeclaringClass().isInstance(bean)) {
-            hidden.remove(method);
-          }
-        });
-    if (!hidden.isEmpty()) {
-      throw new InvalidLockException(
-          hidden.iterator().next().method(),
-          "bean '" + name + "' has an interface proxy, and none of its interfaces has this method",
-          "Add the method to an interface, or remove spring.aop.proxy-target-class=false.");
-    }
-    observer.beanCreated(
-        name, Objects.requireNonNullElse(AopProxyUtils.getSingletonTarget(proxy), proxy), all);
   }
 
   /** A {@code @MockitoBean} has no proxy, and no code that would need a lock. */

@@ -1,70 +1,86 @@
 package io.github.namedlock.internal.validation;
 
 import io.github.namedlock.internal.method.InvalidLockException;
+import io.github.namedlock.internal.method.LockedMethod;
+import io.github.namedlock.internal.method.Weaving;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
-import java.util.List;
-import org.springframework.beans.factory.DisposableBean;
-import org.springframework.beans.factory.InitializingBean;
-import org.springframework.beans.factory.annotation.Autowired;
-import org.springframework.core.annotation.MergedAnnotations;
+import java.util.LinkedHashSet;
+import java.util.Map;
+import java.util.Set;
 import org.springframework.util.ClassUtils;
 
-/** Refuses a locked method whose calls would not pass through a proxy. */
+/** Refuses a locked method that is not woven, and whose calls would not pass through a proxy. */
 final class Reachability {
+
   private Reachability() {}
 
   static void check(Method method, Class<?> type) {
     int modifiers = method.getModifiers();
     int barring = modifiers & (Modifier.PRIVATE | Modifier.STATIC | Modifier.FINAL);
     if (barring != 0) {
-      throw new InvalidLockException(
+      throw refusal(
           method,
           "a proxy cannot intercept a " + Modifier.toString(barring) + " method",
-          "Make it a public, non-final instance method, and call it from another bean.");
+          "Make it a public, non-final instance method (in Kotlin, an open one), and call it from"
+              + " another bean.");
     }
     if (Modifier.isFinal(type.getModifiers())
         && ClassUtils.getAllInterfacesForClass(type).length == 0) {
-      throw new InvalidLockException(
+      throw refusal(
           method,
           "a proxy cannot extend its final class",
           "Remove final from the class (in Kotlin, make it open).");
     }
-    if (!Modifier.isPublic(modifiers)
-        && !Modifier.isProtected(modifiers)
-        && !method.getDeclaringClass().getPackageName().equals(type.getPackageName())) {
-      throw new InvalidLockException(
+    String callback = Callbacks.kindOf(method, type);
+    if (callback != null) {
+      throw callbackRefusal(method, callback);
+    }
+    if (Thread.class.isAssignableFrom(type) && method.getName().equals("run")) {
+      throw refusal(
           method,
-          "it is package-private, and the bean's class is in another package",
-          "Make it public or protected.");
-    }
-    MergedAnnotations annotations =
-        MergedAnnotations.from(method, MergedAnnotations.SearchStrategy.TYPE_HIERARCHY);
-    for (String callback :
-        List.of(
-            "jakarta.annotation.PostConstruct",
-            "jakarta.annotation.PreDestroy",
-            "jakarta.annotation.Resource",
-            "jakarta.inject.Inject",
-            Autowired.class.getName())) {
-      if (annotations.isPresent(callback)) {
-        throw lifecycleCallback(method, "@" + ClassUtils.getShortName(callback));
-      }
-    }
-    if (method.getParameterCount() == 0
-        && ((method.getName().equals("afterPropertiesSet")
-                && InitializingBean.class.isAssignableFrom(type))
-            || (method.getName().equals("destroy")
-                && DisposableBean.class.isAssignableFrom(type)))) {
-      throw lifecycleCallback(method, "lifecycle");
+          "a thread calls its own run(), and not the proxy's",
+          "Implement Runnable, and give the bean to a thread.");
     }
   }
 
-  static InvalidLockException lifecycleCallback(Method method, String kind) {
-    return new InvalidLockException(
+  /** Asks the proxy itself, as its kind and its class loader decide what it can intercept. */
+  static void checkProxy(Object proxy, String name, Map<Method, LockedMethod> locked) {
+    Set<LockedMethod> hidden = new LinkedHashSet<>(locked.values());
+    locked.forEach(
+        (declared, method) -> {
+          if (method.isWoven() || declared.getDeclaringClass().isInstance(proxy)) {
+            hidden.remove(method);
+          }
+        });
+    if (!hidden.isEmpty()) {
+      throw refusal(
+          hidden.iterator().next().method(),
+          "bean '" + name + "' has an interface proxy, and none of its interfaces has this method",
+          "Add the method to an interface, or remove spring.aop.proxy-target-class=false.");
+    }
+    for (LockedMethod candidate : locked.values()) {
+      Method method = candidate.method();
+      if (!candidate.isWoven()
+          && (method.getModifiers() & (Modifier.PUBLIC | Modifier.PROTECTED)) == 0
+          && !method.getDeclaringClass().getPackage().equals(proxy.getClass().getPackage())) {
+        throw refusal(
+            method,
+            "it is package-private, and the bean's proxy is in another package or class loader",
+            "Make it public or protected.");
+      }
+    }
+  }
+
+  static InvalidLockException callbackRefusal(Method method, String kind) {
+    return refusal(
         method,
         "Spring calls a " + kind + " method on the bean itself, not through its proxy",
         "Move the work to an ApplicationRunner or an @EventListener, or use the NamedLocks bean in"
             + " the method.");
+  }
+
+  static InvalidLockException refusal(Method method, String problem, String fix) {
+    return new InvalidLockException(method, problem, fix + Weaving.asFix(method));
   }
 }

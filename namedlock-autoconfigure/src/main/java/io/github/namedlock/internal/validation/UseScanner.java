@@ -1,11 +1,17 @@
 package io.github.namedlock.internal.validation;
 
+import static io.github.namedlock.internal.validation.Use.THIS;
+import static io.github.namedlock.internal.validation.Use.UNKNOWN;
+
+import io.github.namedlock.internal.validation.Use.Kind;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.springframework.asm.Handle;
 import org.springframework.asm.Label;
@@ -15,42 +21,66 @@ import org.springframework.asm.SpringAsmInfo;
 import org.springframework.asm.Type;
 
 /**
- * Collects the calls in one method whose receiver or first argument is {@code this}. It follows the
- * operand stack and records, for each slot, which of the method's own local slots it started in. So
- * {@code this.run()} is told from {@code self.run()} on an injected proxy of the same type.
+ * Collects the {@link Use}s in one method. It follows the operand stack and records, for each slot,
+ * which of the method's own local slots it started in. So {@code this.run()} is told from {@code
+ * self.run()} on an injected proxy of the same type.
  */
-final class CallScanner extends MethodVisitor {
-  /** The origin of {@code this}, or of a static method's first parameter. */
-  static final int THIS = 0;
-
-  static final int UNKNOWN = -1;
+final class UseScanner extends MethodVisitor {
 
   /** A local that a Kotlin coroutine reloads on resuming. It is what it was before. */
   private static final int RESTORED = -2;
 
-  /**
-   * A call, or the creation of a lambda. {@code origins} has a slot's origin for each it passes.
-   */
-  record Call(String owner, String signature, List<Integer> origins) {}
+  /** An array that has just been made, as for varargs. It takes on the origin {@code THIS}. */
+  private static final int NEW_ARRAY = -3;
+
+  /** This less n is the lambda or object that use n made, or the future of running that. */
+  private static final int TASK = -4;
+
+  private static final Pattern SAVED_LOCAL = Pattern.compile("[A-Z]\\$\\d+");
+
+  /** What a jump brings to its target. */
+  private record Frame(List<Integer> stack, Set<Integer> localsWithThis) {}
 
   // Slots popped and pushed by the opcodes from I2L to DCMPG.
   private static final String CONVERSION_POPS = "11122211122211142244";
   private static final String CONVERSION_PUSHES = "21211212212111111111";
 
-  private final List<Call> calls;
+  private final List<Use> uses;
   private final Set<String> beanTypes;
+  private final Set<String> returningThis;
   private final boolean inBean;
   private final Map<Integer, Integer> stored = new HashMap<>();
-  private final Map<Label, List<Integer>> jumps = new HashMap<>();
+  private final Map<Label, Frame> jumps = new HashMap<>();
   private List<Integer> stack = new ArrayList<>();
   private boolean reachable = true;
 
-  /** In an inner class, which is not {@code inBean}, the bean is the enclosing instance. */
-  CallScanner(List<Call> calls, Set<String> beanTypes, boolean inBean) {
+  /**
+   * @param returningThis the signatures of the bean's methods that do
+   * @param inBean false in an inner class, where the bean is the enclosing instance
+   */
+  UseScanner(List<Use> uses, Set<String> beanTypes, Set<String> returningThis, boolean inBean) {
     super(SpringAsmInfo.ASM_VERSION);
-    this.calls = calls;
+    this.uses = uses;
     this.beanTypes = beanTypes;
+    this.returningThis = returningThis;
     this.inBean = inBean;
+  }
+
+  /** Notes a use that is given {@code this} or a parameter, and returns the origin of its task. */
+  private int add(Kind kind, String owner, String name, String descriptor, List<Integer> origins) {
+    for (int origin : origins) {
+      if (origin >= THIS) {
+        uses.add(new Use(kind, owner, name, descriptor, origins, false));
+        return TASK - (uses.size() - 1);
+      }
+    }
+    return UNKNOWN;
+  }
+
+  private void detach(int origin) {
+    if (origin <= TASK) {
+      uses.set(TASK - origin, uses.get(TASK - origin).asDetached());
+    }
   }
 
   private List<Integer> pop(int slots) {
@@ -77,6 +107,14 @@ final class CallScanner extends MethodVisitor {
               : 1);
     } else if (opcode >= Opcodes.IALOAD && opcode <= Opcodes.SALOAD) {
       replace(2, opcode == Opcodes.LALOAD || opcode == Opcodes.DALOAD ? 2 : 1);
+    } else if (opcode == Opcodes.AASTORE) {
+      storeInArray(pop(3));
+    } else if (opcode == Opcodes.ARETURN) {
+      add(Kind.RETURN, "", "", "Ljava/lang/Object;", pop(1));
+      reachable = false;
+    } else if (opcode == Opcodes.POP) {
+      // Nobody waits for a task whose future is thrown away.
+      detach(pop(1).get(0));
     } else if (opcode >= Opcodes.IASTORE && opcode <= Opcodes.SASTORE) {
       pop(opcode == Opcodes.LASTORE || opcode == Opcodes.DASTORE ? 4 : 3);
     } else if (opcode >= Opcodes.DUP && opcode <= Opcodes.DUP2_X2) {
@@ -102,6 +140,16 @@ final class CallScanner extends MethodVisitor {
       reachable = false;
     } else if (opcode != Opcodes.NOP) {
       pop(opcode == Opcodes.POP2 ? 2 : 1);
+    }
+  }
+
+  private void storeInArray(List<Integer> arrayIndexValue) {
+    int array = arrayIndexValue.get(0);
+    int value = arrayIndexValue.get(2);
+    if ((array != NEW_ARRAY && array != THIS) || stack.isEmpty()) {
+      add(Kind.STORE, "", "an array", "Ljava/lang/Object;", List.of(value));
+    } else if (value == THIS) {
+      stack.set(stack.size() - 1, THIS);
     }
   }
 
@@ -136,7 +184,10 @@ final class CallScanner extends MethodVisitor {
 
   @Override
   public void visitTypeInsn(int opcode, String type) {
-    if (opcode != Opcodes.CHECKCAST) {
+    if (opcode == Opcodes.ANEWARRAY) {
+      pop(1);
+      stack.add(NEW_ARRAY);
+    } else if (opcode != Opcodes.CHECKCAST) {
       replace(opcode == Opcodes.NEW ? 0 : 1, 1);
     }
   }
@@ -154,42 +205,72 @@ final class CallScanner extends MethodVisitor {
   @Override
   public void visitFieldInsn(int opcode, String owner, String name, String descriptor) {
     Type type = Type.getType(descriptor);
-    pop(opcode == Opcodes.GETFIELD || opcode == Opcodes.PUTFIELD ? 1 : 0);
-    if (opcode == Opcodes.PUTFIELD || opcode == Opcodes.PUTSTATIC) {
-      pop(type.getSize());
+    boolean writes = opcode == Opcodes.PUTFIELD || opcode == Opcodes.PUTSTATIC;
+    boolean savedLocal = SAVED_LOCAL.matcher(name).matches();
+    List<Integer> value = pop(writes ? type.getSize() : 0);
+    if (opcode == Opcodes.GETFIELD || opcode == Opcodes.PUTFIELD) {
+      add(Kind.FIELD_ACCESS, owner, name, descriptor, pop(1));
+    }
+    if (writes) {
+      add(Kind.STORE, owner, name, descriptor, savedLocal ? List.of() : value);
     } else if (!inBean && name.startsWith("this$") && beanTypes.contains(type.getInternalName())) {
       stack.add(THIS);
-    } else if (name.matches("[A-Z]\\$\\d+")) {
-      stack.addAll(Collections.nCopies(type.getSize(), RESTORED));
     } else {
-      replace(0, type.getSize());
+      stack.addAll(Collections.nCopies(type.getSize(), savedLocal ? RESTORED : UNKNOWN));
     }
   }
 
   @Override
   public void visitMethodInsn(
       int opcode, String owner, String name, String descriptor, boolean isInterface) {
-    call(owner, name + descriptor, descriptor, opcode != Opcodes.INVOKESTATIC);
+    boolean isStatic = opcode == Opcodes.INVOKESTATIC;
+    int sizes = Type.getArgumentsAndReturnSizes(descriptor);
+    List<Integer> origins = pop((sizes >> 2) - (isStatic ? 1 : 0));
+    int made =
+        add(isStatic ? Kind.STATIC_CALL : Kind.INSTANCE_CALL, owner, name, descriptor, origins);
+    int task = origins.stream().filter(origin -> origin <= TASK).findFirst().orElse(UNKNOWN);
+    if (task != UNKNOWN && startsTask(owner, name, descriptor)) {
+      detach(task);
+    }
+    if (name.equals("<init>") && origins.get(0) == UNKNOWN && !stack.isEmpty()) {
+      stack.set(stack.size() - 1, made);
+    } else if (!isStatic
+        && beanTypes.contains(owner)
+        && returningThis.contains(name + descriptor)) {
+      stack.add(origins.get(0));
+    } else {
+      stack.addAll(
+          Collections.nCopies(sizes & 3, returnsFutureOfTask(name, descriptor) ? task : UNKNOWN));
+    }
+  }
+
+  private static boolean startsTask(String owner, String name, String descriptor) {
+    return descriptor.contains("Ljava/lang/Runnable;")
+        && (name.equals("execute")
+            || name.startsWith("schedule")
+            || owner.startsWith("java/lang/Thread"));
+  }
+
+  private static boolean returnsFutureOfTask(String name, String descriptor) {
+    return descriptor.endsWith("Future;")
+        && (name.startsWith("submit") || name.startsWith("schedule") || name.endsWith("Async"));
   }
 
   @Override
   public void visitInvokeDynamicInsn(
       String name, String descriptor, Handle bootstrap, Object... arguments) {
+    int sizes = Type.getArgumentsAndReturnSizes(descriptor);
+    List<Integer> captured = pop((sizes >> 2) - 1);
     if (bootstrap.getOwner().equals("java/lang/invoke/LambdaMetafactory")
         && arguments[1] instanceof Handle body) {
-      call(body.getOwner(), body.getName() + body.getDesc(), descriptor, false);
+      Kind kind =
+          body.getTag() == Opcodes.H_INVOKESTATIC || body.getTag() == Opcodes.H_NEWINVOKESPECIAL
+              ? Kind.STATIC_CALL
+              : Kind.INSTANCE_CALL;
+      stack.add(add(kind, body.getOwner(), body.getName(), body.getDesc(), captured));
     } else {
-      call("", "", descriptor, false);
+      replace(0, sizes & 3);
     }
-  }
-
-  private void call(String owner, String signature, String descriptor, boolean hasReceiver) {
-    int sizes = Type.getArgumentsAndReturnSizes(descriptor);
-    List<Integer> origins = pop((sizes >> 2) - (hasReceiver ? 0 : 1));
-    if (!origins.isEmpty() && origins.get(0) == THIS && beanTypes.contains(owner)) {
-      calls.add(new Call(owner, signature, origins));
-    }
-    replace(0, sizes & 3);
   }
 
   @Override
@@ -220,13 +301,24 @@ final class CallScanner extends MethodVisitor {
     if (reachable) {
       jumpTo(label);
     }
-    stack = new ArrayList<>(jumps.getOrDefault(label, List.of(UNKNOWN)));
+    // Only an exception leads to a label that no jump has.
+    Frame frame = jumps.getOrDefault(label, new Frame(List.of(UNKNOWN), Set.of()));
+    stack = new ArrayList<>(frame.stack());
+    frame.localsWithThis().forEach(slot -> stored.put(slot, THIS));
     reachable = true;
   }
 
   /** Where paths meet, a slot that is {@code this} on any of them counts as {@code this}. */
   private void jumpTo(Label label) {
-    List<Integer> merged = jumps.computeIfAbsent(label, key -> new ArrayList<>(stack));
+    Frame frame =
+        jumps.computeIfAbsent(label, key -> new Frame(new ArrayList<>(stack), new HashSet<>()));
+    stored.forEach(
+        (slot, origin) -> {
+          if (origin == THIS) {
+            frame.localsWithThis().add(slot);
+          }
+        });
+    List<Integer> merged = frame.stack();
     for (int i = 0; i < Math.min(merged.size(), stack.size()); i++) {
       if (!merged.get(i).equals(stack.get(i))) {
         merged.set(i, merged.get(i) == THIS || stack.get(i) == THIS ? THIS : UNKNOWN);

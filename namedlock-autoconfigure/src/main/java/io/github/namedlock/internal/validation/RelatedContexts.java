@@ -1,0 +1,103 @@
+package io.github.namedlock.internal.validation;
+
+import io.github.namedlock.internal.method.AnnotatedMethods;
+import io.github.namedlock.internal.method.InvalidLockException;
+import io.github.namedlock.internal.method.LockedMethods;
+import java.lang.reflect.Method;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import org.springframework.beans.factory.config.BeanPostProcessor;
+import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
+import org.springframework.context.ApplicationContext;
+import org.springframework.context.ApplicationContextInitializer;
+import org.springframework.context.ApplicationListener;
+import org.springframework.context.ConfigurableApplicationContext;
+import org.springframework.context.event.ContextRefreshedEvent;
+
+/**
+ * Refuses locked beans in a child or parent context that lacks the auto-configuration. Spring's
+ * post-processors serve only their own context, so nothing there would take a lock, claim a job's
+ * run or check a commit.
+ */
+public final class RelatedContexts
+    implements ApplicationListener<ContextRefreshedEvent>,
+        ApplicationContextInitializer<ConfigurableApplicationContext> {
+
+  /** A child that Boot starts is refused before any of its beans exists. */
+  @Override
+  public void initialize(ConfigurableApplicationContext context) {
+    context.addBeanFactoryPostProcessor(beans -> check(context));
+  }
+
+  /** Of any other child, its parent hears nothing until it has started. */
+  @Override
+  public void onApplicationEvent(ContextRefreshedEvent event) {
+    check(event.getApplicationContext());
+  }
+
+  @Override
+  public boolean supportsAsyncExecution() {
+    return false;
+  }
+
+  private static void check(ApplicationContext youngest) {
+    boolean anyConfigured = false;
+    List<ConfigurableApplicationContext> unconfigured = new ArrayList<>();
+    for (ApplicationContext context = youngest; context != null; context = context.getParent()) {
+      if (context instanceof ConfigurableApplicationContext open && open.isActive()) {
+        if (open.getBeanFactory().containsLocalBean(LockedMethods.BEAN_NAME)) {
+          anyConfigured = true;
+        } else {
+          unconfigured.add(open);
+        }
+      }
+    }
+    if (anyConfigured) {
+      unconfigured.forEach(context -> new Refuser().watch(context.getBeanFactory()));
+    }
+  }
+
+  /** Refuses each locked bean of one context. All are equal, so a context keeps only the latest. */
+  private static final class Refuser implements BeanPostProcessor {
+    private final AnnotatedMethods annotated = new AnnotatedMethods();
+
+    void watch(ConfigurableListableBeanFactory beans) {
+      beans
+          .getBeanNamesIterator()
+          .forEachRemaining(name -> check(LockValidator.declaredType(beans, name), name));
+      beans.addBeanPostProcessor(this);
+    }
+
+    @Override
+    public boolean equals(@Nullable Object other) {
+      return other instanceof Refuser;
+    }
+
+    @Override
+    public int hashCode() {
+      return 1;
+    }
+
+    @Override
+    public Object postProcessBeforeInitialization(Object bean, String name) {
+      check(bean.getClass(), name);
+      return bean;
+    }
+
+    private void check(Class<?> type, String name) {
+      for (Method method : annotated.of(type)) {
+        throw new InvalidLockException(
+            method,
+            "bean '"
+                + name
+                + "' is in a context that lacks namedlock's auto-configuration, and that of its"
+                + " parent or child does not reach it",
+            "Put @EnableAutoConfiguration, or"
+                + " @ImportAutoConfiguration({NamedLockAutoConfiguration.class,"
+                + " AopAutoConfiguration.class}), on a class of that context. Or move the bean to"
+                + " the other.");
+      }
+    }
+  }
+}

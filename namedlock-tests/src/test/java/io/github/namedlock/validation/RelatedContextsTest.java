@@ -1,0 +1,82 @@
+package io.github.namedlock.validation;
+
+import static io.github.namedlock.validation.StartupValidationTest.app;
+import static io.github.namedlock.validation.StartupValidationTest.assertRefused;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.github.namedlock.MysqlNamedLock;
+import io.github.namedlock.NamedLocks;
+import io.github.namedlock.autoconfigure.NamedLockAutoConfiguration;
+import io.github.namedlock.internal.method.InvalidLockException;
+import io.github.namedlock.support.App;
+import io.github.namedlock.validation.StartupValidationTest.Plain;
+import org.junit.jupiter.api.Test;
+import org.springframework.beans.factory.annotation.Autowired;
+import org.springframework.boot.autoconfigure.ImportAutoConfiguration;
+import org.springframework.boot.autoconfigure.aop.AopAutoConfiguration;
+import org.springframework.context.annotation.AnnotationConfigApplicationContext;
+
+/** A context's post-processors do not serve its child or its parent. */
+class RelatedContextsTest {
+
+  @Test
+  void aChildThatIsMadeByHandIsRefused() {
+    try (App parent = app().start();
+        AnnotationConfigApplicationContext child = new AnnotationConfigApplicationContext()) {
+      child.setParent(parent.context);
+      child.register(Plain.class);
+
+      assertThatThrownBy(child::refresh)
+          .isInstanceOf(InvalidLockException.class)
+          .hasMessageContainingAll("Plain.work()", "@ImportAutoConfiguration");
+    }
+  }
+
+  @Test
+  void soIsItsBeanThatShowsItsClassOnlyLater() {
+    try (App parent = app().start();
+        AnnotationConfigApplicationContext child = new AnnotationConfigApplicationContext()) {
+      child.setParent(parent.context);
+      child.registerBean(
+          "late", Object.class, Plain::new, definition -> definition.setLazyInit(true));
+      child.refresh();
+
+      assertThatThrownBy(() -> child.getBean("late"))
+          .hasRootCauseInstanceOf(InvalidLockException.class);
+    }
+  }
+
+  @Test
+  void aParentWithoutTheAutoConfigurationIsRefused() {
+    try (AnnotationConfigApplicationContext parent =
+        new AnnotationConfigApplicationContext(Plain.class)) {
+      App child = app();
+      child.context.setParent(parent);
+
+      assertRefused(child, "Plain.work()", "@EnableAutoConfiguration");
+    }
+  }
+
+  @ImportAutoConfiguration({NamedLockAutoConfiguration.class, AopAutoConfiguration.class})
+  static class Fixed {
+    @Autowired NamedLocks locks;
+
+    @MysqlNamedLock("fixed")
+    public boolean isLocked() {
+      return !locks.isFree("fixed");
+    }
+  }
+
+  @Test
+  void theFixThatIsOfferedWorks() {
+    try (App parent = app().start();
+        AnnotationConfigApplicationContext child = new AnnotationConfigApplicationContext()) {
+      child.setParent(parent.context);
+      child.register(Fixed.class);
+      child.refresh();
+
+      assertThat(child.getBean(Fixed.class).isLocked()).isTrue();
+    }
+  }
+}
