@@ -18,7 +18,8 @@ import java.lang.annotation.Target;
  * <p>On a {@code @Scheduled} method, each due run happens on one node and the others skip it.
  *
  * <p>An annotation that could not take effect, such as one on a private method or on a method that
- * its own bean calls through {@code this}, stops start-up.
+ * its own bean calls through {@code this}, stops start-up. With AspectJ weaving, by {@code
+ * -javaagent:aspectjweaver.jar} or at compile time, such methods are locked too.
  *
  * <p>Durations are written as {@code "5"} (seconds), {@code "500ms"}, {@code "PT1M"} or {@code
  * "${property}"}.

@@ -54,7 +54,7 @@ class ManualTest extends ServerTest {
 
   @Test
   void everyJavaExampleIsInCodeThatCompiles() throws IOException {
-    String compiled = bare(read(".java", "namedlock-tests/src", "examples/minimal/src"));
+    String compiled = bare(read(".java", "namedlock-tests/src", "examples"));
     assertThat(blocks("java"))
         .hasSizeGreaterThan(8)
         .allSatisfy(

@@ -1,4 +1,7 @@
-/** The advice behind the annotation: name templates and asynchronous results. No JDBC. */
+/**
+ * The advice behind the annotation, in a proxy or woven in: name templates and asynchronous
+ * results. No JDBC.
+ */
 @NullMarked
 package io.github.namedlock.internal.method;
 
