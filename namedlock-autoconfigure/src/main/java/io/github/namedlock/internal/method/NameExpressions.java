@@ -15,6 +15,7 @@ final class NameExpressions {
     this.beans = beans;
     shared.setBeanResolver(new BeanFactoryResolver(beans));
     shared.setTypeLocator(new StandardTypeLocator(beans.getBeanClassLoader()));
+    ExpressionText.install(shared);
   }
 
   /** Parses a name of a method that is called on {@code type}. Its placeholders are resolved. */
