@@ -20,6 +20,6 @@ final class NameExpressions {
 
   /** Parses a name of a method that is called on {@code type}. Its placeholders are resolved. */
   NameTemplate parse(Method method, Class<?> type, String text) {
-    return new NameTemplate(method, text, beans, shared);
+    return new NameTemplate(method, type, text, beans, shared);
   }
 }

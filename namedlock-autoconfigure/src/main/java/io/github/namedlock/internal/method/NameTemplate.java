@@ -13,6 +13,7 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.BeanFactory;
 import org.springframework.context.expression.MethodBasedEvaluationContext;
 import org.springframework.core.DefaultParameterNameDiscoverer;
+import org.springframework.core.NestedExceptionUtils;
 import org.springframework.expression.EvaluationContext;
 import org.springframework.expression.EvaluationException;
 import org.springframework.expression.Expression;
@@ -20,14 +21,6 @@ import org.springframework.expression.ParseException;
 import org.springframework.expression.ParserContext;
 import org.springframework.expression.common.CompositeStringExpression;
 import org.springframework.expression.common.LiteralExpression;
-import org.springframework.expression.spel.SpelNode;
-import org.springframework.expression.spel.ast.BeanReference;
-import org.springframework.expression.spel.ast.CompoundExpression;
-import org.springframework.expression.spel.ast.Indexer;
-import org.springframework.expression.spel.ast.MethodReference;
-import org.springframework.expression.spel.ast.Projection;
-import org.springframework.expression.spel.ast.PropertyOrFieldReference;
-import org.springframework.expression.spel.ast.Selection;
 import org.springframework.expression.spel.ast.VariableReference;
 import org.springframework.expression.spel.standard.SpelExpression;
 import org.springframework.expression.spel.standard.SpelExpressionParser;
@@ -51,7 +44,12 @@ public final class NameTemplate {
   private final Map<Expression, Integer> bareArguments = new HashMap<>();
 
   /** {@code text} has had its placeholders resolved. */
-  NameTemplate(Method method, String text, BeanFactory beans, StandardEvaluationContext shared) {
+  NameTemplate(
+      Method method,
+      Class<?> type,
+      String text,
+      BeanFactory beans,
+      StandardEvaluationContext shared) {
     this.method = method;
     this.shared = shared;
     this.text = text;
@@ -73,7 +71,8 @@ public final class NameTemplate {
     int literalLength = 0;
     for (Expression part : parts) {
       if (part instanceof SpelExpression expression) {
-        check(expression.getAST(), true, parameters, beans);
+        variables.putAll(
+            new ExpressionCheck(expression, method, type, parameters, beans, this::invalid).run());
         if (expression.getAST() instanceof VariableReference variable) {
           Integer position = variables.get(variable.toStringAST().substring(1));
           if (position != null) {
@@ -128,41 +127,6 @@ public final class NameTemplate {
     }
   }
 
-  /** {@code onRoot} says whether a bare property or method here would be looked up on the root. */
-  private void check(
-      SpelNode node, boolean onRoot, Map<String, Integer> parameters, BeanFactory beans) {
-    String source = node.toStringAST();
-    if (node instanceof VariableReference && !source.equals("#this") && !source.equals("#root")) {
-      Integer position = parameters.get(source.substring(1));
-      if (position == null) {
-        throw invalid(
-            "uses " + source + ", which is not a parameter",
-            "Use one of "
-                + parameters.keySet()
-                + ". Parameter names are known only if the class is compiled with -parameters.");
-      }
-      variables.put(source.substring(1), position);
-    } else if (node instanceof BeanReference
-        && !beans.containsBean(source.replaceAll("^@|'", ""))) {
-      throw invalid("uses " + source + ", and there is no such bean", "Correct the bean's name.");
-    } else if (onRoot
-        && (node instanceof MethodReference
-            || (node instanceof PropertyOrFieldReference && !source.equals("target")))) {
-      throw invalid(
-          "uses " + source + ", which is not defined",
-          "Write #" + source + " for an argument, or target." + source + " for the bean's own.");
-    }
-    boolean newScope =
-        node instanceof Selection
-            || node instanceof Projection
-            || node instanceof Indexer
-            || source.startsWith("{");
-    for (int i = 0; i < node.getChildCount(); i++) {
-      boolean chained = node instanceof CompoundExpression && i > 0;
-      check(node.getChild(i), onRoot && !newScope && !chained, parameters, beans);
-    }
-  }
-
   private InvalidLockException invalid(String problem, String fix) {
     return new InvalidLockException(method, "the name " + Names.quote(text) + " " + problem, fix);
   }
@@ -202,11 +166,15 @@ public final class NameTemplate {
               + ": #{"
               + part.getExpressionString()
               + "} "
-              + (e instanceof EvaluationException
-                  ? "failed: " + Names.quote(String.valueOf(e.getMessage()))
-                  : e.getMessage()),
+              + (e instanceof EvaluationException ? "failed: " + describe(e) : e.getMessage()),
           e);
     }
+  }
+
+  /** Spring's message does not say why a getter failed, or why an argument was refused. */
+  private static String describe(RuntimeException failure) {
+    Throwable cause = NestedExceptionUtils.getRootCause(failure);
+    return Names.quote(failure.getMessage() + (cause == null ? "" : ", because of " + cause));
   }
 
   private EvaluationContext context(@Nullable Object target, @Nullable Object[] arguments) {
