@@ -49,7 +49,7 @@ class LayoutTest {
         .whereLayer("jobs")
         .mayOnlyAccessLayers("api", "server", "core", "method")
         .whereLayer("integration")
-        .mayOnlyAccessLayers("api", "server")
+        .mayOnlyAccessLayers("api", "server", "method")
         .whereLayer("validation")
         .mayOnlyBeAccessedByLayers("autoconfigure")
         .whereLayer("observe")

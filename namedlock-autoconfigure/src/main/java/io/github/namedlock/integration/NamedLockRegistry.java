@@ -3,23 +3,28 @@ package io.github.namedlock.integration;
 import io.github.namedlock.HeldLock;
 import io.github.namedlock.LockOptions;
 import io.github.namedlock.NamedLockException;
+import io.github.namedlock.NamedLockLostException;
 import io.github.namedlock.NamedLocks;
+import io.github.namedlock.internal.method.KeyText;
 import io.github.namedlock.internal.server.Names;
 import java.time.Duration;
 import java.util.ArrayDeque;
+import java.util.ConcurrentModificationException;
 import java.util.Deque;
 import java.util.HashMap;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.Lock;
+import org.jspecify.annotations.Nullable;
 import org.springframework.integration.support.locks.LockRegistry;
 
 /**
  * A {@link LockRegistry} whose locks are named locks, for aggregators and for {@code
- * LockRegistryLeaderInitiator}. A key's {@code toString()} is the lock's name.
+ * LockRegistryLeaderInitiator}. A key's {@code toString()} is the lock's name. A key is refused
+ * with an {@link IllegalArgumentException} if that text could differ for an equal key, as it does
+ * for a {@code Date} or an array.
  */
 public final class NamedLockRegistry implements LockRegistry {
   private static final Duration NO_LIMIT = Duration.ofSeconds(-1);
@@ -44,8 +49,15 @@ public final class NamedLockRegistry implements LockRegistry {
 
   @Override
   public Lock obtain(Object lockKey) {
+    return new NamedLock(Names.check(nameOf(lockKey)));
+  }
 
-    return new NamedLock(Names.check(Objects.toString(lockKey, null)));
+  private static @Nullable String nameOf(@Nullable Object key) {
+    try {
+      return key == null ? null : KeyText.of(key);
+    } catch (IllegalArgumentException e) {
+      throw new IllegalArgumentException("No lock name: the key " + e.getMessage(), e);
+    }
   }
 
   private final class NamedLock implements Lock {
@@ -122,12 +134,39 @@ public final class NamedLockRegistry implements LockRegistry {
       if (entries.isEmpty()) {
         held.get().remove(name);
       }
-      lock.close();
+      try {
+        lock.close();
+      } catch (NamedLockLostException e) {
+        // Spring Integration's own registries report a lock that has expired in this way.
+        throw new ConcurrentModificationException(e.getMessage(), e);
+      }
     }
 
     @Override
     public Condition newCondition() {
       throw new UnsupportedOperationException("A named lock has no conditions");
+    }
+
+    private NamedLockRegistry registry() {
+      return NamedLockRegistry.this;
+    }
+
+    /** Two locks are equal if either can release what the other took. */
+    @Override
+    public boolean equals(@Nullable Object other) {
+      return other instanceof NamedLock lock
+          && lock.name.equals(name)
+          && lock.registry().equals(registry());
+    }
+
+    @Override
+    public int hashCode() {
+      return name.hashCode();
+    }
+
+    @Override
+    public String toString() {
+      return "NamedLock " + Names.quote(name);
     }
   }
 }
