@@ -141,6 +141,15 @@ class KeyTest extends ServerTest {
 
   static class NoText {}
 
+  static class ShowsTransient {
+    private final transient Date at = EPOCH;
+
+    @Override
+    public String toString() {
+      return "ShowsTransient(at=" + at + ")";
+    }
+  }
+
   private Locked locked(String template) {
     return app(Locked.class).with("template=" + template).start().get(Locked.class);
   }
@@ -236,6 +245,7 @@ class KeyTest extends ServerTest {
             Map.entry(Map.entry("at", EPOCH), "time zone"),
             Map.entry(new Derived(EPOCH), "Date (in Base.content)"),
             Map.entry(new Parcel(1, EPOCH, false), "Date (in Parcel.content)"),
+            Map.entry(new ShowsTransient(), "Date (in ShowsTransient.at)"),
             Map.entry(address("db"), ".getHostAddress()"),
             Map.entry(new Box(address(null)), ".getHostAddress()"),
             Map.entry(new InetSocketAddress(address(null), 80), ".getHostAddress()"),

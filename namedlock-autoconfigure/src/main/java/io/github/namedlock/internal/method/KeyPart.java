@@ -109,7 +109,7 @@ record KeyPart(Object value, @Nullable Field field, boolean printed) {
         .forEach(element -> parts.add(new KeyPart(element, field, printed)));
     for (Field inner : FIELDS.get(value.getClass())) {
       Object content = ReflectionUtils.getField(inner, value);
-      if (content != null && !isPlain(content)) {
+      if (content != null && !isPlain(content) && mayBeShown(inner, text)) {
         parts.add(new KeyPart(content, inner, isListed(inner, text)));
       }
     }
@@ -117,6 +117,11 @@ record KeyPart(Object value, @Nullable Field field, boolean printed) {
       parts.add(new KeyPart(Proxy.getInvocationHandler(value), field, false));
     }
     return parts;
+  }
+
+  /** A lazy association keeps its whole session in a transient field, which is slow to search. */
+  private static boolean mayBeShown(Field field, String text) {
+    return !Modifier.isTransient(field.getModifiers()) || text.contains(field.getName() + "=");
   }
 
   /** Records, Lombok, Kotlin and IDEs all print a field that has elements as {@code name=[…]}. */
