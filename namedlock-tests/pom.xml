@@ -268,11 +268,12 @@
             </goals>
             <configuration>
               <jvmTarget>17</jvmTarget>
-              <!-- Newer coroutine code needs classes that Boot 3's Kotlin library lacks. -->
-              <apiVersion>2.0</apiVersion>
+              <apiVersion>${kotlin.api}</apiVersion>
               <javaParameters>true</javaParameters>
               <args>
                 <arg>-Xskip-metadata-version-check</arg>
+                <!-- What Kotlin does before 2.2. Later ones compile an interface's code as Java does. -->
+                <arg>-jvm-default=disable</arg>
               </args>
               <sourceDirs>
                 <sourceDir>src/test/kotlin</sourceDir>
@@ -306,6 +307,7 @@
       </activation>
       <properties>
         <boot>boot4</boot>
+        <kotlin.api>2.2</kotlin.api>
         <boot.version>${boot4.version}</boot.version>
         <mybatis-spring.version>4.1.0</mybatis-spring.version>
       </properties>
@@ -326,6 +328,8 @@
       <id>boot3</id>
       <properties>
         <boot>boot3</boot>
+        <!-- Newer coroutine code needs classes that Boot 3's Kotlin library lacks. -->
+        <kotlin.api>2.0</kotlin.api>
         <boot.version>${boot3.version}</boot.version>
       </properties>
     </profile>

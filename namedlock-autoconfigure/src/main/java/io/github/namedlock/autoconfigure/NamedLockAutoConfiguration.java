@@ -3,7 +3,7 @@ package io.github.namedlock.autoconfigure;
 import io.github.namedlock.NamedLockListener;
 import io.github.namedlock.NamedLocks;
 import io.github.namedlock.internal.jobs.JobFinder;
-import io.github.namedlock.internal.method.AspectContext;
+import io.github.namedlock.internal.method.AspectConnector;
 import io.github.namedlock.internal.method.CircularProxies;
 import io.github.namedlock.internal.method.LockAdvisor;
 import io.github.namedlock.internal.method.LockInterceptor;
@@ -123,8 +123,8 @@ public class NamedLockAutoConfiguration {
 
   @Bean
   @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
-  static AspectContext namedLockAspectContext(LockInterceptor interceptor) {
-    return new AspectContext(interceptor);
+  static AspectConnector namedLockAspectConnector(LockInterceptor interceptor) {
+    return new AspectConnector(interceptor);
   }
 
   @Bean

@@ -171,6 +171,22 @@ class HandOutTest {
         "-javaagent");
   }
 
+  static class RegistersItself {
+    void register(List<Object> subscribers) {
+      subscribers.add(this);
+    }
+  }
+
+  static class Subscriber extends RegistersItself {
+    @MysqlNamedLock("a")
+    public void work() {}
+  }
+
+  @Test
+  void theApplicationsOwnBaseClassHandsOutTheWholeBean() {
+    assertRefused(app(Subscriber.class), "Subscriber.work()", "RegistersItself.register");
+  }
+
   static class OwnThread extends Thread {
     @Override
     @MysqlNamedLock("a")
@@ -244,7 +260,13 @@ class HandOutTest {
   }
 
   @ParameterizedTest
-  @ValueSource(classes = {Harmless.class, OnSpringsBaseClass.class, KotlinDefaults.class})
+  @ValueSource(
+      classes = {
+        Harmless.class,
+        OnSpringsBaseClass.class,
+        KotlinDefaults.class,
+        KotlinBeans.Harmless.class
+      })
   void usesThatCannotReachALockedMethodAreAccepted(Class<?> bean) {
     try (App app = app(bean).start()) {
       assertThat(AopUtils.isAopProxy(app.get(bean))).isTrue();

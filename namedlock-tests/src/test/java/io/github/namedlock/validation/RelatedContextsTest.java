@@ -12,6 +12,7 @@ import io.github.namedlock.internal.method.InvalidLockException;
 import io.github.namedlock.support.App;
 import io.github.namedlock.validation.StartupValidationTest.Plain;
 import org.junit.jupiter.api.Test;
+import org.mockito.Mockito;
 import org.springframework.beans.factory.annotation.Autowired;
 import org.springframework.boot.autoconfigure.ImportAutoConfiguration;
 import org.springframework.boot.autoconfigure.aop.AopAutoConfiguration;
@@ -44,6 +45,19 @@ class RelatedContextsTest {
 
       assertThatThrownBy(() -> child.getBean("late"))
           .hasRootCauseInstanceOf(InvalidLockException.class);
+    }
+  }
+
+  @Test
+  void aChildMayHaveItsParentsProxyOrAMock() {
+    try (App parent = app(Plain.class).start();
+        AnnotationConfigApplicationContext child = new AnnotationConfigApplicationContext()) {
+      child.setParent(parent.context);
+      child.registerBean("same", Plain.class, () -> parent.get(Plain.class));
+      child.registerBean("mock", Plain.class, () -> Mockito.mock(Plain.class));
+      child.refresh();
+
+      assertThat(child.getBean("same")).isSameAs(parent.get(Plain.class));
     }
   }
 

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.github.namedlock.MysqlNamedLock;
 import io.github.namedlock.support.App;
+import jakarta.annotation.PostConstruct;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
@@ -142,6 +143,38 @@ class SelfCallTest {
     }
   }
 
+  static class LeftWithItsChain extends Base {
+    @MysqlNamedLock("a")
+    void caller() {
+      CompletableFuture.runAsync(() -> work()).exceptionally(failure -> null);
+    }
+  }
+
+  static class FromPrivateCallback extends Base {
+    @PostConstruct
+    private void init() {
+      work();
+    }
+
+    @MysqlNamedLock("a")
+    void again() {
+      init();
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      classes = {
+        KotlinBeans.ByReference.class,
+        KotlinBeans.ByReferenceToHelper.class,
+        KotlinBeans.InApply.class,
+        KotlinBeans.InInlinedLambda.class,
+        KotlinBeans.InInterface.class
+      })
+  void kotlinsWaysToCallThroughThisAreRefused(Class<?> bean) {
+    assertRefused(app(bean), ".work()", "caller", "calls it through this");
+  }
+
   static class AsLaterArgument extends Base {
     void caller() {
       helper(1L, this);
@@ -169,6 +202,8 @@ class SelfCallTest {
         LeftToExecutor.class,
         LeftWithItsFuture.class,
         LeftInAnonymousClass.class,
+        LeftWithItsChain.class,
+        FromPrivateCallback.class,
         AsLaterArgument.class
       })
   void aCallFromAMethodWithoutTheSameLockIsRefused(Class<?> bean) {
@@ -203,6 +238,22 @@ class SelfCallTest {
     @MysqlNamedLock("a")
     void waitsForItsTask(ExecutorService executor) throws Exception {
       executor.submit(this::work).get();
+    }
+
+    @MysqlNamedLock("a")
+    void joinsItsThread() throws InterruptedException {
+      Thread thread = new Thread(this::work);
+      thread.start();
+      thread.join();
+    }
+
+    @MysqlNamedLock("a")
+    void runsItInPlace(Harmless helper) {
+      helper.execute(this::work);
+    }
+
+    void execute(Runnable work) {
+      work.run();
     }
 
     @MysqlNamedLock("a")

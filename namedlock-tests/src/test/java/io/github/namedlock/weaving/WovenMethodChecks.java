@@ -206,6 +206,28 @@ class WovenMethodChecks extends ServerTest {
     assertThatThrownBy(mono::block).isInstanceOf(NamedLockBusyException.class);
   }
 
+  static class Overrides extends Deferred {
+    @Override
+    public Mono<Boolean> outer(BooleanSupplier body) {
+      return super.outer(body);
+    }
+  }
+
+  static class BlocksOnItself extends Deferred {
+    @MysqlNamedLock(value = "a", timeout = "0")
+    public void block() {
+      outer(() -> true).block();
+    }
+  }
+
+  @Test
+  void aCallerThatHasTheSameLockIsLetThroughOrRefusedAtStartUp() {
+    assertThat(app(Overrides.class).start().get(Overrides.class).outer(held("a")).block()).isTrue();
+    assertThatThrownBy(app(BlocksOnItself.class)::start)
+        .rootCause()
+        .hasMessageContaining("would wait for itself");
+  }
+
   @Test
   void aFutureKeepsItsLock() {
     app().start();

@@ -2,6 +2,7 @@ package io.github.namedlock.internal.method;
 
 import static java.util.Objects.requireNonNull;
 
+import java.lang.reflect.Method;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
@@ -64,15 +65,19 @@ public final class CircularProxies implements SmartInstantiationAwareBeanPostPro
   /** What an unfinished factory makes is injected without any post-processing. */
   private void refuseLockedProduct(FactoryBean<?> factory, String name) {
     Class<?> product = Objects.requireNonNullElse(factory.getObjectType(), Object.class);
-    for (LockedMethod method : methods.of(product).values()) {
-      if (!method.isWoven()) {
-        throw new InvalidLockException(
-            method.method(),
-            "the FactoryBean '"
-                + name
-                + "' is in a circular reference, where Spring injects its object without a proxy",
-            "Break the cycle, or inject the object with @Lazy." + Weaving.asFix(method.method()));
-      }
+    Method unwoven =
+        methods.of(product).values().stream()
+            .filter(method -> !method.isWoven())
+            .map(LockedMethod::method)
+            .findFirst()
+            .orElse(null);
+    if (unwoven != null) {
+      throw new InvalidLockException(
+          unwoven,
+          "the FactoryBean '"
+              + name
+              + "' is in a circular reference, where Spring injects its object without a proxy",
+          "Break the cycle, or inject the object with @Lazy." + Weaving.asFix(unwoven));
     }
   }
 

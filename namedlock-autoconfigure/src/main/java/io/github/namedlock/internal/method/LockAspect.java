@@ -41,7 +41,7 @@ public final class LockAspect {
   public static @Nullable Object intercept(ProceedingJoinPoint call) throws Throwable {
     Method method = ((MethodSignature) call.getSignature()).getMethod();
     Object target = call.getThis();
-    return AspectContext.interceptorFor(target, method)
+    return AspectConnector.interceptorFor(target, method)
         .fromAspect(target, method, call.getArgs(), call::proceed);
   }
 }

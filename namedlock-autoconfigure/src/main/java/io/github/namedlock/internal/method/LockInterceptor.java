@@ -27,9 +27,9 @@ import org.springframework.aop.interceptor.ExposeInvocationInterceptor;
 public final class LockInterceptor {
 
   /** A call that a proxy has locked, on its way to the aspect. */
-  private record Locked(Object target, Method method) {}
+  private record LockedByProxy(Object target, Method method) {}
 
-  private static final ThreadLocal<@Nullable Locked> LOCKED_BY_PROXY = new ThreadLocal<>();
+  private static final ThreadLocal<@Nullable LockedByProxy> LOCKED_BY_PROXY = new ThreadLocal<>();
 
   final LockedMethods methods;
   private final Supplier<Locker> locker;
@@ -50,7 +50,7 @@ public final class LockInterceptor {
               ExposeInvocationInterceptor.INSTANCE.invoke(
                   ((ProxyMethodInvocation) invocation).invocableClone());
     } else if (method.isWoven()) {
-      body = () -> proceedToAspect(new Locked(target, method.method), invocation);
+      body = () -> proceedToAspect(new LockedByProxy(target, method.method), invocation);
     } else {
       body = invocation::proceed;
     }
@@ -59,9 +59,9 @@ public final class LockInterceptor {
     return method.isReactive() ? LockedSubscription.publisher(locker, call) : run(call);
   }
 
-  private static @Nullable Object proceedToAspect(Locked locked, MethodInvocation invocation)
+  private static @Nullable Object proceedToAspect(LockedByProxy locked, MethodInvocation invocation)
       throws Throwable {
-    Locked outer = LOCKED_BY_PROXY.get();
+    LockedByProxy outer = LOCKED_BY_PROXY.get();
     LOCKED_BY_PROXY.set(locked);
     try {
       return invocation.proceed();
@@ -73,7 +73,7 @@ public final class LockInterceptor {
   @Nullable Object fromAspect(
       @Nullable Object target, Method woven, @Nullable Object[] arguments, MethodCall.Body body)
       throws Throwable {
-    Locked locked = LOCKED_BY_PROXY.get();
+    LockedByProxy locked = LOCKED_BY_PROXY.get();
     if (locked != null && locked.target() == target && locked.method().equals(woven)) {
       // It counts once: if the method calls itself, that may be for another lock.
       LOCKED_BY_PROXY.set(null);

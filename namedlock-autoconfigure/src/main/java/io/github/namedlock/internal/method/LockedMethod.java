@@ -85,7 +85,7 @@ public final class LockedMethod {
     adapter = returns == Returns.PUBLISHER ? Returns.adapter(returnType) : null;
     transaction = MethodTransaction.of(method, type, beans);
     woven = Weaving.isWoven(method);
-    SpringAdvice advice = new SpringAdvice(beans);
+    AdviceModes advice = new AdviceModes(beans);
     wovenTransaction = advice.weavesTransaction(method) ? transaction : MethodTransaction.NONE;
     needsTransactionProxy =
         transaction != MethodTransaction.NONE && advice.proxiesTransaction(method);
@@ -97,11 +97,14 @@ public final class LockedMethod {
           "Use @EnableAsync in its default mode." + Weaving.asFix(method));
     }
     // A final class needs no proxy, and could have none, unless that is for a transaction.
-    boolean overridable =
-        !Modifier.isFinal(type.getModifiers())
-            && (method.getModifiers() & (Modifier.PRIVATE | Modifier.STATIC | Modifier.FINAL)) == 0;
+    boolean overridable = !Modifier.isFinal(type.getModifiers()) && barringModifiers(method) == 0;
     leftToAspect = woven && (asyncBehindProxy || !(overridable || needsTransactionProxy));
     job = lock.oncePerRun() && MergedAnnotations.from(method).isPresent(Scheduled.class);
+  }
+
+  /** Those of its modifiers that keep a subclass, and so a proxy, from overriding a method. */
+  public static int barringModifiers(Method method) {
+    return method.getModifiers() & (Modifier.PRIVATE | Modifier.STATIC | Modifier.FINAL);
   }
 
   private static String resolve(Method method, String text, Environment environment) {

@@ -104,7 +104,7 @@ public final class LockedMethods {
     if (lock == null) {
       return null;
     }
-    if (isKotlinOverload(method)) {
+    if (isKotlinOverload(method) && !Weaving.isWoven(method)) {
       throw new InvalidLockException(
           method,
           "@JvmOverloads has copied the annotation to this overload, which is final and lacks some"

@@ -8,13 +8,14 @@ import io.github.namedlock.internal.tx.LockedCall;
 import io.github.namedlock.internal.tx.Locker;
 import io.github.namedlock.internal.tx.ReactiveManagerInterceptor;
 import java.lang.reflect.UndeclaredThrowableException;
-import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import org.reactivestreams.Publisher;
 import org.reactivestreams.Subscriber;
@@ -31,14 +32,16 @@ import reactor.util.context.Context;
  * are held, on a thread that may block, which owns them until it has subscribed to the result.
  */
 final class LockedSubscription {
-  /** The locks of a woven method's subscription, as its work finds them in Reactor's context. */
-  private record Held(List<String> names, boolean prefixed, LockedCall call, @Nullable Held outer) {
+  /** The locks of a subscription, as a woven method in its work finds them in Reactor's context. */
+  private record EnclosingLocks(
+      List<LockRequest.Name> names,
+      boolean prefixed,
+      LockedCall call,
+      @Nullable EnclosingLocks outer) {
 
-    boolean includes(List<String> wanted, boolean wantedPrefixed) {
-      return (prefixed == wantedPrefixed
-              && call.isHeld()
-              && new HashSet<>(names).containsAll(wanted))
-          || (outer != null && outer.includes(wanted, wantedPrefixed));
+    boolean include(Set<String> wanted, boolean wantedPrefixed) {
+      return (prefixed == wantedPrefixed && call.isHeld() && texts(names).containsAll(wanted))
+          || (outer != null && outer.include(wanted, wantedPrefixed));
     }
   }
 
@@ -81,15 +84,15 @@ final class LockedSubscription {
         method,
         Flux.deferContextual(
             context -> {
-              Held held = context.getOrDefault(Held.class, null);
-              return held != null && held.includes(texts(pending.names()), method.isPrefixed())
+              EnclosingLocks held = context.getOrDefault(EnclosingLocks.class, null);
+              return held != null && held.include(texts(pending.names()), method.isPrefixed())
                   ? Mono.fromCallable(() -> proceed(pending)).flatMapMany(publisher -> publisher)
                   : new LockedSubscription(locker.get(), pending).run();
             }));
   }
 
-  private static List<String> texts(List<LockRequest.Name> names) {
-    return names.stream().map(LockRequest.Name::text).toList();
+  private static Set<String> texts(List<LockRequest.Name> names) {
+    return names.stream().map(LockRequest.Name::text).collect(Collectors.toSet());
   }
 
   private static Object asReturnType(LockedMethod method, Flux<Object> each) {
@@ -131,12 +134,9 @@ final class LockedSubscription {
   }
 
   private Context within(LockedCall call, List<LockRequest.Name> names, Context outer) {
-    Context context = ReactiveManagerInterceptor.within(call, outer);
-    return method.isWoven()
-        ? context.put(
-            Held.class,
-            new Held(texts(names), method.isPrefixed(), call, outer.getOrDefault(Held.class, null)))
-        : context;
+    EnclosingLocks enclosing = outer.getOrDefault(EnclosingLocks.class, null);
+    return ReactiveManagerInterceptor.within(call, outer)
+        .put(EnclosingLocks.class, new EnclosingLocks(names, method.isPrefixed(), call, enclosing));
   }
 
   private Flux<Object> work(LockedCall call) {

@@ -20,7 +20,8 @@ public final class Weaving {
   /**
    * The annotation is on the method, or up to two annotations away. Kotlin enters a suspend
    * function anew each time that it resumes, and copies annotations to its static helpers, so both
-   * are left out. {@link #canBeWoven} says the same in Java.
+   * are left out. {@link #canBeWoven} says the same in Java, and {@code aop.xml} repeats the first
+   * part.
    */
   static final String POINTCUT =
       "execution(@("

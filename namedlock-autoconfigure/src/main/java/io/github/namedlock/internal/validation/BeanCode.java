@@ -3,15 +3,16 @@ package io.github.namedlock.internal.validation;
 import io.github.namedlock.internal.method.ClassFiles;
 import io.github.namedlock.internal.method.LockedMethod;
 import io.github.namedlock.internal.method.Supertypes;
+import io.github.namedlock.internal.validation.UseScanner.Place;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
 import java.util.function.UnaryOperator;
 import java.util.regex.Matcher;
@@ -23,6 +24,7 @@ import org.springframework.asm.MethodVisitor;
 import org.springframework.asm.Opcodes;
 import org.springframework.asm.SpringAsmInfo;
 import org.springframework.asm.Type;
+import org.springframework.util.ReflectionUtils;
 
 /**
  * The code of a bean's class and supertypes, read from their class files, and what it does with
@@ -36,14 +38,16 @@ final class BeanCode {
    *
    * @param type the bean's class or supertype that it is written in
    * @param owner that, or a class inside it
-   * @param context the signature of the bean's method whose locks it runs under
+   * @param runsUnder the signature of the bean's method whose locks it runs under
    */
   record Body(
-      Class<?> type, String owner, String name, int access, String context, List<Use> uses) {
-
-    boolean isInInnerClass() {
-      return !owner.equals(Type.getInternalName(type));
-    }
+      Class<?> type,
+      String owner,
+      String name,
+      int access,
+      boolean isInInnerClass,
+      String runsUnder,
+      List<Use> uses) {
 
     String describe() {
       return owner.replace('/', '.') + "." + name;
@@ -57,6 +61,10 @@ final class BeanCode {
   private static final Pattern MOVED_BY_WEAVER =
       Pattern.compile("(.+)_aroundBody\\d+\\(L[^;]+;(.*?)(?:Lorg/aspectj/lang/JoinPoint;)?(\\).+)");
 
+  /** Where Kotlin has put the code of an interface's methods, with the bean as first parameter. */
+  private static final String KOTLIN_DEFAULTS = "$DefaultImpls";
+
+  private final Set<String> callbacks = new HashSet<>();
   private final Map<String, Class<?>> types = new LinkedHashMap<>();
   private final Map<String, LockedMethod> locked = new HashMap<>();
   private final Map<String, Body> bodies = new LinkedHashMap<>();
@@ -66,9 +74,19 @@ final class BeanCode {
   BeanCode(Class<?> type, Map<Method, LockedMethod> methods) {
     methods.forEach((declared, method) -> locked.put(signature(declared), method));
     Supertypes.of(type).forEach(base -> types.put(Type.getInternalName(base), base));
+    for (Class<?> base : types.values()) {
+      for (Method method : ReflectionUtils.getDeclaredMethods(base)) {
+        if (Modifier.isPrivate(method.getModifiers())
+            && method.getDeclaredAnnotations().length > 0
+            && Callbacks.kindOf(method, base) != null) {
+          callbacks.add(Type.getInternalName(base) + "." + signature(method));
+        }
+      }
+    }
     do {
       bodies.clear();
-      types.forEach((name, base) -> read(base, name, null));
+      innerClasses.clear();
+      types.forEach((name, base) -> read(base, name, Place.BEAN, ""));
     } while (findMoreReturningThis());
   }
 
@@ -84,7 +102,7 @@ final class BeanCode {
           found |=
               use.kind() == Use.Kind.RETURN
                   && use.originOf(0) == Use.THIS
-                  && returningThis.add(body.context());
+                  && returningThis.add(body.runsUnder());
         }
       }
     }
@@ -119,6 +137,7 @@ final class BeanCode {
             }
           }
         });
+    called.removeAll(callbacks);
     List<UseOfThis> found = new ArrayList<>();
     bodies.forEach(
         (key, body) -> {
@@ -155,7 +174,7 @@ final class BeanCode {
     return !body.isInInnerClass()
         && (Modifier.isStatic(body.access())
             || ((body.access() & (Opcodes.ACC_PRIVATE | Opcodes.ACC_SYNTHETIC)) != 0
-                && !locked.containsKey(body.context())));
+                && !locked.containsKey(body.runsUnder())));
   }
 
   private void follow(
@@ -177,13 +196,13 @@ final class BeanCode {
     }
   }
 
-  /** {@code outerContext} is null for the bean's own classes. */
-  private void read(Class<?> type, String className, @Nullable String outerContext) {
+  /** {@code runsUnder} is that of the class that this one is inside, if any. */
+  private void read(Class<?> type, String className, Place place, String runsUnder) {
     byte[] file = className.startsWith("java/") ? null : ClassFiles.read(type, className);
     if (file != null) {
       new ClassReader(file)
           .accept(
-              new Reader(type, className, outerContext),
+              new Reader(type, className, place, runsUnder),
               ClassReader.SKIP_DEBUG | ClassReader.SKIP_FRAMES);
     }
   }
@@ -191,17 +210,18 @@ final class BeanCode {
   private final class Reader extends ClassVisitor {
     private final Class<?> type;
     private final String className;
-    private final boolean inBean;
-    private final List<String> nested = new ArrayList<>();
-    private String context;
+    private final Place place;
+    private final Set<String> nested = new LinkedHashSet<>();
+    private final List<Body> own = new ArrayList<>();
+    private String runsUnder;
     private boolean continuation;
 
-    Reader(Class<?> type, String className, @Nullable String outerContext) {
+    Reader(Class<?> type, String className, Place place, String runsUnder) {
       super(SpringAsmInfo.ASM_VERSION);
       this.type = type;
       this.className = className;
-      inBean = outerContext == null;
-      context = Objects.toString(outerContext, "");
+      this.place = place;
+      this.runsUnder = runsUnder;
     }
 
     @Override
@@ -219,7 +239,7 @@ final class BeanCode {
     @Override
     public void visitOuterClass(String owner, @Nullable String name, @Nullable String descriptor) {
       if (types.containsKey(owner) && name != null) {
-        context =
+        runsUnder =
             name.replace("$suspendImpl", "")
                 + (name.endsWith("$suspendImpl")
                     ? String.valueOf(descriptor).replaceFirst("L[^;]+;", "")
@@ -231,7 +251,11 @@ final class BeanCode {
     public void visitInnerClass(
         String name, @Nullable String outer, @Nullable String simpleName, int access) {
       boolean ours = name.startsWith(className + "$") && (outer == null || outer.equals(className));
-      if (ours && !types.containsKey(name) && (outer == null || !Modifier.isStatic(access))) {
+      if (ours && name.endsWith(KOTLIN_DEFAULTS)) {
+        read(type, name, Place.BEAN, "");
+      } else if (ours
+          && !types.containsKey(name)
+          && (outer == null || !Modifier.isStatic(access))) {
         nested.add(name);
       }
     }
@@ -243,26 +267,29 @@ final class BeanCode {
         String descriptor,
         @Nullable String signature,
         String @Nullable [] exceptions) {
-      if ((access & Opcodes.ACC_BRIDGE) != 0 || continuation) {
+      if (continuation) {
         return null;
       }
       Body body = movedFrom(name, descriptor);
       if (body == null) {
+        boolean inner = place != Place.BEAN;
         body =
             new Body(
                 type,
                 className,
                 name,
                 access,
-                inBean ? name + descriptor : context,
+                inner,
+                inner ? runsUnder : name + descriptor,
                 new ArrayList<>());
+        own.add(body);
         bodies.put(className + "." + name + descriptor, body);
       }
       // The compiler has copied an aspect's code here. All that it does with the bean is to
       // proceed.
       return name.endsWith("$advice")
           ? null
-          : new UseScanner(body.uses(), types.keySet(), returningThis, inBean);
+          : new UseScanner(body.uses(), types.keySet(), returningThis, place);
     }
 
     private @Nullable Body movedFrom(String name, String descriptor) {
@@ -274,8 +301,27 @@ final class BeanCode {
 
     @Override
     public void visitEnd() {
-      innerClasses.addAll(nested);
-      nested.forEach(inner -> read(type, inner, context));
+      Set<String> givenThis = new HashSet<>();
+      for (Body body : own) {
+        if ((body.access() & Opcodes.ACC_BRIDGE) != 0) {
+          // A bridge is the method that it leads to, and no caller of that.
+          body.uses().removeIf(use -> !use.owner().endsWith(KOTLIN_DEFAULTS));
+        }
+        body.uses().stream()
+            .filter(use -> use.name().equals("<init>") && use.origins().lastIndexOf(Use.THIS) > 0)
+            .forEach(use -> givenThis.add(use.owner()));
+      }
+      // Kotlin does not list the classes that it copies in with an inline function.
+      givenThis.stream().filter(name -> name.contains("$$inlined$")).forEach(nested::add);
+      for (String inner : nested) {
+        if (innerClasses.add(inner)) {
+          read(
+              type,
+              inner,
+              givenThis.contains(inner) ? Place.INNER_CLASS_GIVEN_THIS : Place.INNER_CLASS,
+              runsUnder);
+        }
+      }
     }
   }
 }

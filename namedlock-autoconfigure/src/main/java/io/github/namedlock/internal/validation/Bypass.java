@@ -9,7 +9,7 @@ final class Bypass {
 
   private Bypass() {}
 
-  static boolean matters(LockedMethod method) {
+  static boolean needsProxy(LockedMethod method) {
     return !method.isWoven() || method.needsTransactionProxy();
   }
 

@@ -2,6 +2,7 @@ package io.github.namedlock.internal.validation;
 
 import io.github.namedlock.internal.method.InvalidLockException;
 import io.github.namedlock.internal.method.LockedMethod;
+import io.github.namedlock.internal.method.Supertypes;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.util.HashMap;
@@ -29,7 +30,8 @@ final class FinalMethods {
             (method.getModifiers() & (Modifier.FINAL | Modifier.STATIC | Modifier.PRIVATE))
                     == Modifier.FINAL
                 && method.getDeclaringClass() != Object.class);
-    List<Method> exposed = finals.values().stream().filter(FinalMethods::isCalledOnProxy).toList();
+    List<Method> exposed =
+        finals.values().stream().filter(method -> isCalledOnProxy(method, type)).toList();
     if (exposed.isEmpty()) {
       return;
     }
@@ -44,21 +46,24 @@ final class FinalMethods {
                 + " would run on the bean's proxy, where its field '"
                 + field
                 + "' is not set",
-            "Remove final from that method (in Kotlin, make it open or private), or move the locked"
-                + " method to another bean.");
+            Supertypes.isFromLibrary(method.getDeclaringClass(), type)
+                ? "Move the locked method to another bean."
+                : "Remove final from that method (in Kotlin, make it open or private), or move the"
+                    + " locked method to another bean.");
       }
     }
   }
 
   /**
-   * Not so a protected method, one that Spring calls to set the bean up, or an accessor such as
-   * Spring's base classes give their subclasses.
+   * Not so a protected method, a setter or callback that sets the bean up, or a method of a
+   * library's base class that no interface has, which is there for subclasses.
    */
-  private static boolean isCalledOnProxy(Method method) {
+  private static boolean isCalledOnProxy(Method method, Class<?> type) {
     Class<?> owner = method.getDeclaringClass();
     return !Modifier.isProtected(method.getModifiers())
+        && !(method.getName().startsWith("set") && method.getParameterCount() == 1)
         && Callbacks.kindOf(method, owner) == null
-        && !(owner.getName().startsWith("org.springframework.")
+        && !(Supertypes.isFromLibrary(owner, type)
             && ClassUtils.getInterfaceMethodIfPossible(method, owner).equals(method));
   }
 

@@ -1,6 +1,7 @@
 package io.github.namedlock.internal.validation;
 
 import io.github.namedlock.internal.method.LockedMethod;
+import io.github.namedlock.internal.method.Supertypes;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.util.ArrayList;
@@ -10,6 +11,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.regex.Pattern;
 import org.springframework.asm.Type;
+import org.springframework.core.KotlinDetector;
 import org.springframework.util.ClassUtils;
 
 /**
@@ -19,30 +21,40 @@ import org.springframework.util.ClassUtils;
  */
 final class HandOuts {
 
-  /** Libraries that print, compare or watch an object, and AspectJ's own plumbing. */
+  /** What prints, compares or watches an object or has it as a key, and what compilers call. */
   private static final Pattern HARMLESS_CLASS =
       Pattern.compile(
           "java/lang/(String.*|System|Thread|Class|invoke/.*)|java/io/Print.*|java/util/Objects"
               + "|java/util/concurrent/(locks/LockSupport|atomic/.*FieldUpdater)"
-              + "|java/beans/PropertyChangeSupport|kotlin/jvm/internal/Intrinsics"
-              + "|org/slf4j/.*|.*/(logging|log4j)/.*|io/micrometer/.*|org/aspectj/.*|.*\\$AjcClosure\\d+");
+              + "|java/beans/PropertyChangeSupport|.*/TransactionSynchronizationManager"
+              + "|org/slf4j/.*|.*/(logging|log4j)/.*|io/micrometer/.*"
+              + "|kotlin/(coroutines/)?jvm/internal/.*|org/aspectj/.*|.*\\$AjcClosure\\d+");
+
+  /** A Kotlin property's delegate, and whatever makes a logger. */
+  private static final Pattern HARMLESS_DESCRIPTOR =
+      Pattern.compile(".*Lkotlin/reflect/KProperty;.*|.*Log(ger)?;");
 
   private static final Set<String> HARMLESS_METHODS = Set.of("toString", "equals", "hashCode");
 
   private HandOuts() {}
 
-  static void check(BeanCode code, BeanCode.UseOfThis found, Map<Method, LockedMethod> locked) {
+  static void check(
+      BeanCode code, BeanCode.UseOfThis found, Class<?> type, Map<Method, LockedMethod> locked) {
     for (Type handedAs : typesHandedOutAs(code, found)) {
       Type element = handedAs.getSort() == Type.ARRAY ? handedAs.getElementType() : handedAs;
       Class<?> declared = code.beanType(element.getInternalName());
-      // Code in a superclass means no more of the object than that class has.
-      Class<?> visible = declared != null ? declared : found.body().type();
+      // A library's base class means no more of the object than it has itself.
+      Class<?> writtenIn = found.body().type();
+      Class<?> visible =
+          declared != null
+              ? declared
+              : Supertypes.isFromLibrary(writtenIn, type) ? writtenIn : type;
       locked.forEach(
           (declaration, method) -> {
             if (declaration.getDeclaringClass().isAssignableFrom(visible)
                 && !Modifier.isPrivate(declaration.getModifiers())
                 && !Modifier.isStatic(declaration.getModifiers())
-                && Bypass.matters(method)
+                && Bypass.needsProxy(method)
                 && (declared != null || !isHarmless(found))) {
               throw Bypass.refusal(
                   method,
@@ -69,9 +81,11 @@ final class HandOuts {
               : List.of();
       case INSTANCE_CALL, STATIC_CALL -> {
         List<Type> parameters = parametersGivenThis(use);
-        // An inner class's own code has been read, and it gets its enclosing instance this way.
-        boolean enclosing = use.name().equals("<init>") && code.isInnerClass(use.owner());
-        yield parameters.stream().skip(enclosing ? 1 : 0).toList();
+        // An inner class's own code has been read, and it gets its enclosing instance this way. In
+        // Kotlin it may get the same as its receiver.
+        boolean inner = use.name().equals("<init>") && code.isInnerClass(use.owner());
+        boolean kotlin = KotlinDetector.isKotlinType(found.body().type());
+        yield parameters.stream().skip(!inner ? 0 : kotlin ? parameters.size() : 1).toList();
       }
     };
   }
@@ -95,6 +109,7 @@ final class HandOuts {
             && (HARMLESS_METHODS.contains(use.name())
                 || use.name().startsWith("ajc$")
                 || HARMLESS_CLASS.matcher(use.owner()).matches()
+                || HARMLESS_DESCRIPTOR.matcher(use.descriptor()).matches()
                 || isEvent(use.owner(), found.body().type().getClassLoader())));
   }
 

@@ -132,12 +132,10 @@ public final class LockValidator implements BeanPostProcessor, SmartInitializing
   }
 
   private static void checkCode(Class<?> type, Map<Method, LockedMethod> locked) {
-    if (locked.values().stream().anyMatch(Bypass::matters)) {
-      BeanCode code = new BeanCode(type, locked);
-      for (BeanCode.UseOfThis found : code.usesOfThis()) {
-        SelfCalls.check(code, found);
-        HandOuts.check(code, found, locked);
-      }
+    BeanCode code = new BeanCode(type, locked);
+    for (BeanCode.UseOfThis found : code.usesOfThis()) {
+      SelfCalls.check(code, found);
+      HandOuts.check(code, found, type, locked);
     }
   }
 
@@ -188,7 +186,7 @@ public final class LockValidator implements BeanPostProcessor, SmartInitializing
   }
 
   /** A {@code @MockitoBean} has no proxy, and no code that would need a lock. */
-  private static boolean isMock(Object bean) {
+  static boolean isMock(Object bean) {
     try {
       Class<?> util =
           Class.forName(

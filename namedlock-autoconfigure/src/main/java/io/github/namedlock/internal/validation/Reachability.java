@@ -16,8 +16,7 @@ final class Reachability {
   private Reachability() {}
 
   static void check(Method method, Class<?> type) {
-    int modifiers = method.getModifiers();
-    int barring = modifiers & (Modifier.PRIVATE | Modifier.STATIC | Modifier.FINAL);
+    int barring = LockedMethod.barringModifiers(method);
     if (barring != 0) {
       throw refusal(
           method,

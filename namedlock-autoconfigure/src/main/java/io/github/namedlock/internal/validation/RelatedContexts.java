@@ -2,11 +2,16 @@ package io.github.namedlock.internal.validation;
 
 import io.github.namedlock.internal.method.AnnotatedMethods;
 import io.github.namedlock.internal.method.InvalidLockException;
+import io.github.namedlock.internal.method.LockAdvisor;
 import io.github.namedlock.internal.method.LockedMethods;
 import java.lang.reflect.Method;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import org.springframework.aop.framework.Advised;
+import org.springframework.aop.framework.AopProxyUtils;
 import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.context.ApplicationContext;
@@ -14,6 +19,8 @@ import org.springframework.context.ApplicationContextInitializer;
 import org.springframework.context.ApplicationListener;
 import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.event.ContextRefreshedEvent;
+import org.springframework.core.annotation.MergedAnnotations;
+import org.springframework.scheduling.annotation.Scheduled;
 
 /**
  * Refuses locked beans in a child or parent context that lacks the auto-configuration. Spring's
@@ -24,7 +31,7 @@ public final class RelatedContexts
     implements ApplicationListener<ContextRefreshedEvent>,
         ApplicationContextInitializer<ConfigurableApplicationContext> {
 
-  /** A child that Boot starts is refused before any of its beans exists. */
+  /** A child that Boot starts is refused before any such bean can be called. */
   @Override
   public void initialize(ConfigurableApplicationContext context) {
     context.addBeanFactoryPostProcessor(beans -> check(context));
@@ -63,9 +70,15 @@ public final class RelatedContexts
     private final AnnotatedMethods annotated = new AnnotatedMethods();
 
     void watch(ConfigurableListableBeanFactory beans) {
-      beans
-          .getBeanNamesIterator()
-          .forEachRemaining(name -> check(LockValidator.declaredType(beans, name), name));
+      for (String name : beans.getSingletonNames()) {
+        Object singleton = beans.getSingleton(name);
+        if (singleton != null) {
+          postProcessAfterInitialization(singleton, name);
+        }
+        if (beans.isFactoryBean(name)) {
+          check(LockValidator.declaredType(beans, name), name, method -> true);
+        }
+      }
       beans.addBeanPostProcessor(this);
     }
 
@@ -80,13 +93,24 @@ public final class RelatedContexts
     }
 
     @Override
-    public Object postProcessBeforeInitialization(Object bean, String name) {
-      check(bean.getClass(), name);
+    public Object postProcessAfterInitialization(Object bean, String name) {
+      // A proxy from the other context takes locks, but nothing here would claim a job's runs.
+      boolean takesLocks =
+          bean instanceof Advised proxy
+              && Stream.of(proxy.getAdvisors()).anyMatch(LockAdvisor.class::isInstance);
+      check(
+          AopProxyUtils.ultimateTargetClass(bean),
+          name,
+          method ->
+              takesLocks
+                  ? MergedAnnotations.from(method).isPresent(Scheduled.class)
+                  : !LockValidator.isMock(bean));
       return bean;
     }
 
-    private void check(Class<?> type, String name) {
-      for (Method method : annotated.of(type)) {
+    private void check(Class<?> type, String name, Predicate<Method> refused) {
+      Method method = annotated.of(type).stream().filter(refused).findFirst().orElse(null);
+      if (method != null) {
         throw new InvalidLockException(
             method,
             "bean '"

@@ -2,6 +2,7 @@ package io.github.namedlock.internal.validation;
 
 import static java.util.Objects.requireNonNull;
 
+import io.github.namedlock.internal.method.InvalidLockException;
 import io.github.namedlock.internal.method.LockedMethod;
 import io.github.namedlock.internal.method.NameTemplate;
 import java.util.Map;
@@ -19,19 +20,33 @@ final class SelfCalls {
   static void check(BeanCode code, BeanCode.UseOfThis found) {
     Use call = found.use();
     LockedMethod callee = call.isCallOnThis() ? code.lockedMethod(call.signature()) : null;
-    if (callee == null || !Bypass.matters(callee)) {
+    if (callee == null) {
       return;
     }
-    LockedMethod caller = code.lockedMethod(found.entry().context());
+    LockedMethod caller = code.lockedMethod(found.entry().runsUnder());
     String calls = found.entry().describe() + " calls it through this";
-    String fix =
-        "Move the locked method to another bean, call it on an injected reference to this bean, or"
-            + " use the NamedLocks bean.";
+    String problem;
     if (caller == null || !holdsSameLock(caller, callee, call)) {
-      throw Bypass.refusal(callee, calls + " and does not hold the same lock", fix);
+      problem = calls + " and does not hold the same lock";
+    } else if (call.detached() && !caller.outlivesCall()) {
+      problem = calls + " in a task that it leaves to another thread";
+    } else {
+      if (callee.isWoven() && caller.isReactive() != callee.isReactive()) {
+        throw new InvalidLockException(
+            callee.method(),
+            calls
+                + " under the same lock. Only one of the two is a publisher or suspend function, so"
+                + " the woven lock would wait for itself",
+            "Move the code that they share to a method that has no annotation.");
+      }
+      return;
     }
-    if (call.detached() && !caller.outlivesCall()) {
-      throw Bypass.refusal(callee, calls + " in a task that it leaves to another thread", fix);
+    if (Bypass.needsProxy(callee)) {
+      throw Bypass.refusal(
+          callee,
+          problem,
+          "Move the locked method to another bean, call it on an injected reference to this bean,"
+              + " or use the NamedLocks bean.");
     }
   }
 

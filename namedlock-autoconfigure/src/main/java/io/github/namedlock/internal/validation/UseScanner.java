@@ -38,6 +38,24 @@ final class UseScanner extends MethodVisitor {
 
   private static final Pattern SAVED_LOCAL = Pattern.compile("[A-Z]\\$\\d+");
 
+  /** The classes that run a task on another thread, or wait for one. */
+  private static final Pattern THREADING =
+      Pattern.compile(
+          "java/lang/Thread.*|java/util/concurrent/.*|org/springframework/(core/task|scheduling)/.*");
+
+  private static final Pattern STARTS_TASK = Pattern.compile("<init>|execute|start.*|schedule.*");
+  private static final Pattern WAITS = Pattern.compile("join|await.*|close|acquire.*");
+
+  /** Where a method stands, which decides where it finds the bean. */
+  enum Place {
+    /** In its first slot. */
+    BEAN,
+    /** In its enclosing instance. */
+    INNER_CLASS,
+    /** Also in the receiver of a Kotlin lambda or function reference. */
+    INNER_CLASS_GIVEN_THIS
+  }
+
   /** What a jump brings to its target. */
   private record Frame(List<Integer> stack, Set<Integer> localsWithThis) {}
 
@@ -48,22 +66,21 @@ final class UseScanner extends MethodVisitor {
   private final List<Use> uses;
   private final Set<String> beanTypes;
   private final Set<String> returningThis;
-  private final boolean inBean;
+  private final Place place;
+  private final Set<Integer> leftTasks = new HashSet<>();
+  private boolean waits;
   private final Map<Integer, Integer> stored = new HashMap<>();
   private final Map<Label, Frame> jumps = new HashMap<>();
   private List<Integer> stack = new ArrayList<>();
   private boolean reachable = true;
 
-  /**
-   * @param returningThis the signatures of the bean's methods that do
-   * @param inBean false in an inner class, where the bean is the enclosing instance
-   */
-  UseScanner(List<Use> uses, Set<String> beanTypes, Set<String> returningThis, boolean inBean) {
+  /** {@code returningThis} has the signatures of the bean's methods that do. */
+  UseScanner(List<Use> uses, Set<String> beanTypes, Set<String> returningThis, Place place) {
     super(SpringAsmInfo.ASM_VERSION);
     this.uses = uses;
     this.beanTypes = beanTypes;
     this.returningThis = returningThis;
-    this.inBean = inBean;
+    this.place = place;
   }
 
   /** Notes a use that is given {@code this} or a parameter, and returns the origin of its task. */
@@ -77,9 +94,17 @@ final class UseScanner extends MethodVisitor {
     return UNKNOWN;
   }
 
-  private void detach(int origin) {
+  private void leave(int origin) {
     if (origin <= TASK) {
-      uses.set(TASK - origin, uses.get(TASK - origin).asDetached());
+      leftTasks.add(TASK - origin);
+    }
+  }
+
+  /** A method that waits for anything is taken to wait for its tasks. */
+  @Override
+  public void visitEnd() {
+    if (!waits) {
+      leftTasks.forEach(task -> uses.set(task, uses.get(task).asDetached()));
     }
   }
 
@@ -114,7 +139,7 @@ final class UseScanner extends MethodVisitor {
       reachable = false;
     } else if (opcode == Opcodes.POP) {
       // Nobody waits for a task whose future is thrown away.
-      detach(pop(1).get(0));
+      leave(pop(1).get(0));
     } else if (opcode >= Opcodes.IASTORE && opcode <= Opcodes.SASTORE) {
       pop(opcode == Opcodes.LASTORE || opcode == Opcodes.DASTORE ? 4 : 3);
     } else if (opcode >= Opcodes.DUP && opcode <= Opcodes.DUP2_X2) {
@@ -168,7 +193,9 @@ final class UseScanner extends MethodVisitor {
             ? 2
             : 1;
     if (opcode <= Opcodes.ALOAD) {
-      stack.addAll(Collections.nCopies(size, stored.getOrDefault(slot, inBean ? slot : UNKNOWN)));
+      stack.addAll(
+          Collections.nCopies(
+              size, stored.getOrDefault(slot, place == Place.BEAN ? slot : UNKNOWN)));
     } else {
       int origin = pop(size).get(0);
       if (origin != RESTORED) {
@@ -213,11 +240,18 @@ final class UseScanner extends MethodVisitor {
     }
     if (writes) {
       add(Kind.STORE, owner, name, descriptor, savedLocal ? List.of() : value);
-    } else if (!inBean && name.startsWith("this$") && beanTypes.contains(type.getInternalName())) {
+    } else if (holdsBean(name, type)) {
       stack.add(THIS);
     } else {
       stack.addAll(Collections.nCopies(type.getSize(), savedLocal ? RESTORED : UNKNOWN));
     }
+  }
+
+  private boolean holdsBean(String field, Type type) {
+    boolean beanTyped = beanTypes.contains(type.getInternalName());
+    return (place != Place.BEAN && beanTyped && field.startsWith("this$"))
+        || (place == Place.INNER_CLASS_GIVEN_THIS
+            && (field.equals("receiver") || (beanTyped && field.startsWith("$this"))));
   }
 
   @Override
@@ -228,9 +262,18 @@ final class UseScanner extends MethodVisitor {
     List<Integer> origins = pop((sizes >> 2) - (isStatic ? 1 : 0));
     int made =
         add(isStatic ? Kind.STATIC_CALL : Kind.INSTANCE_CALL, owner, name, descriptor, origins);
-    int task = origins.stream().filter(origin -> origin <= TASK).findFirst().orElse(UNKNOWN);
-    if (task != UNKNOWN && startsTask(owner, name, descriptor)) {
-      detach(task);
+    boolean threading = THREADING.matcher(owner).matches();
+    int task =
+        threading
+            ? origins.stream().filter(origin -> origin <= TASK).findFirst().orElse(UNKNOWN)
+            : UNKNOWN;
+    waits |=
+        threading
+            && (WAITS.matcher(name).matches() || (name.equals("get") && owner.contains("Future")));
+    if (task != UNKNOWN
+        && descriptor.contains("Ljava/lang/Runnable;")
+        && STARTS_TASK.matcher(name).matches()) {
+      leave(task);
     }
     if (name.equals("<init>") && origins.get(0) == UNKNOWN && !stack.isEmpty()) {
       stack.set(stack.size() - 1, made);
@@ -239,21 +282,8 @@ final class UseScanner extends MethodVisitor {
         && returningThis.contains(name + descriptor)) {
       stack.add(origins.get(0));
     } else {
-      stack.addAll(
-          Collections.nCopies(sizes & 3, returnsFutureOfTask(name, descriptor) ? task : UNKNOWN));
+      stack.addAll(Collections.nCopies(sizes & 3, descriptor.endsWith("Future;") ? task : UNKNOWN));
     }
-  }
-
-  private static boolean startsTask(String owner, String name, String descriptor) {
-    return descriptor.contains("Ljava/lang/Runnable;")
-        && (name.equals("execute")
-            || name.startsWith("schedule")
-            || owner.startsWith("java/lang/Thread"));
-  }
-
-  private static boolean returnsFutureOfTask(String name, String descriptor) {
-    return descriptor.endsWith("Future;")
-        && (name.startsWith("submit") || name.startsWith("schedule") || name.endsWith("Async"));
   }
 
   @Override

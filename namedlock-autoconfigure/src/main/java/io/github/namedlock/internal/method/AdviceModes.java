@@ -9,7 +9,7 @@ import org.springframework.transaction.annotation.Transactional;
 import org.springframework.transaction.config.TransactionManagementConfigUtils;
 
 /** Tells whether Spring's own annotations work by proxy or are woven in ({@code ASPECTJ} mode). */
-record SpringAdvice(BeanFactory beans) {
+record AdviceModes(BeanFactory beans) {
 
   boolean weavesAsync() {
     return beans.containsBean(TaskManagementConfigUtils.ASYNC_EXECUTION_ASPECT_BEAN_NAME);

@@ -14,22 +14,22 @@ import org.springframework.beans.factory.config.BeanPostProcessor;
  * context that made it. A static method or any other object locks in the open context that started
  * last.
  */
-public final class AspectContext implements BeanPostProcessor, DisposableBean {
+public final class AspectConnector implements BeanPostProcessor, DisposableBean {
 
-  private static final Deque<AspectContext> OPEN = new ConcurrentLinkedDeque<>();
-  private static final WeakIdentityMap<AspectContext> BY_BEAN = new WeakIdentityMap<>();
+  private static final Deque<AspectConnector> OPEN = new ConcurrentLinkedDeque<>();
+  private static final WeakIdentityMap<AspectConnector> BY_BEAN = new WeakIdentityMap<>();
 
   /** Null once the context has closed, so that its beans cannot keep it in memory. */
   private volatile @Nullable LockInterceptor interceptor;
 
-  public AspectContext(LockInterceptor interceptor) {
+  public AspectConnector(LockInterceptor interceptor) {
     this.interceptor = interceptor;
     OPEN.push(this);
   }
 
   static LockInterceptor interceptorFor(@Nullable Object target, Method method) {
-    AspectContext own = target == null ? null : BY_BEAN.get(target);
-    AspectContext context = own != null ? own : OPEN.peek();
+    AspectConnector own = target == null ? null : BY_BEAN.get(target);
+    AspectConnector context = own != null ? own : OPEN.peek();
     LockInterceptor interceptor = context == null ? null : context.interceptor;
     if (interceptor == null) {
       throw new NamedLockUnavailableException(
