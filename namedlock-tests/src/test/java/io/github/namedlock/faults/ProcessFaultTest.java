@@ -101,16 +101,14 @@ class ProcessFaultTest extends ServerTest {
     holder.tell("increment", "inside");
     CompletableFuture<Long> frozenAt = new CompletableFuture<>();
     // The fence statement is on its way and will pass. Its answer finds the node frozen.
-    rewrite(
+    onStatement(
         relay,
         "@namedlock_wait_timeout=@@wait_timeout",
-        "",
         () -> {
           holder.jvm.signal("STOP");
           // A busy JVM can run on for a moment after the signal, long enough to send the commit.
           relay.set(Relay.Mode.STALL_ANSWERS);
           frozenAt.complete(System.nanoTime());
-          return false;
         });
     holder.jvm.send("go");
     frozenAt.join();

@@ -264,14 +264,7 @@ class SessionFaultTest extends ServerTest {
     AtomicInteger takes = new AtomicInteger();
     CompletableFuture<Integer> takesBeforeTheWait = new CompletableFuture<>();
     rewrite(relay, take, "0", () -> takes.incrementAndGet() == 1);
-    rewrite(
-        watcher,
-        wait,
-        "",
-        () -> {
-          takesBeforeTheWait.complete(takes.get());
-          return false;
-        });
+    onStatement(watcher, wait, () -> takesBeforeTheWait.complete(takes.get()));
     outsider.take("busy");
     Task<Object> caller = inThread(() -> locks.run("a", () -> locks.run("busy", () -> {})));
     assertThat(takesBeforeTheWait.get(30, TimeUnit.SECONDS)).isEqualTo(2);
@@ -322,15 +315,13 @@ class SessionFaultTest extends ServerTest {
 
     CountDownLatch inFlight = latch();
     CountDownLatch interrupted = latch();
-    rewrite(
+    onStatement(
         relay,
         database + ":slow",
-        "",
         () -> {
           inFlight.countDown();
           await(interrupted);
           sleep(100);
-          return false;
         });
     Task<Boolean> midStatement =
         new Task<>(

@@ -251,7 +251,7 @@ class ContentionTest extends ServerTest {
     NamedLocks locks = app(relay).start().locks();
     locks.isFree("a");
     AtomicInteger statements = new AtomicInteger();
-    rewrite(relay, "_LOCK('" + database, "", () -> statements.incrementAndGet() < 0);
+    onStatement(relay, "_LOCK('" + database, statements::incrementAndGet);
     locks.run("a", () -> {});
     assertThat(statements).as("a lone lock").hasValue(2);
     relay.delay(Duration.ofMillis(50));

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.github.namedlock.testkit.Relay;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.BooleanSupplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -14,9 +15,16 @@ public final class Rewrite implements AutoCloseable {
 
   private final Pattern pattern;
   private final String replacement;
+  private final BooleanSupplier when;
   private final AtomicInteger matches = new AtomicInteger();
 
   public Rewrite(Relay relay, String pattern, String replacement) {
+    this(relay, pattern, replacement, () -> true);
+  }
+
+  /** {@code when} is asked about each statement with the pattern. Only a yes counts as a match. */
+  Rewrite(Relay relay, String pattern, String replacement, BooleanSupplier when) {
+    this.when = when;
     this.pattern = Pattern.compile(pattern);
     this.replacement = replacement;
     relay.onRequest(this::apply);
@@ -25,7 +33,7 @@ public final class Rewrite implements AutoCloseable {
   private byte[] apply(byte[] packet) {
     String text = new String(packet, ISO_8859_1);
     Matcher matcher = pattern.matcher(text);
-    if (!matcher.find()) {
+    if (!matcher.find() || !when.getAsBoolean()) {
       return packet;
     }
     matches.incrementAndGet();

@@ -1,16 +1,13 @@
 package io.github.namedlock.support;
 
-import static org.assertj.core.api.Assertions.assertThat;
-
 import io.github.namedlock.LockOptions;
 import io.github.namedlock.testkit.Relay;
 import io.github.namedlock.testkit.Server;
-import java.nio.charset.StandardCharsets;
 import java.util.Deque;
-import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedDeque;
 import java.util.function.BooleanSupplier;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 
@@ -19,7 +16,6 @@ public abstract class ServerTest {
   public static final Server SHARED = Server.start();
 
   private final Deque<AutoCloseable> opened = new ConcurrentLinkedDeque<>();
-  private final Set<String> unmatched = ConcurrentHashMap.newKeySet();
   protected Server server;
   protected String database;
   protected Outsider outsider;
@@ -42,7 +38,6 @@ public abstract class ServerTest {
     while (!opened.isEmpty()) {
       opened.pop().close();
     }
-    assertThat(unmatched).as("text that a relay was to rewrite, and never did").isEmpty();
   }
 
   protected final <T extends AutoCloseable> T closeLater(T resource) {
@@ -66,28 +61,22 @@ public abstract class ServerTest {
     return closeLater(new Relay(server.host(), server.port()));
   }
 
-  /**
-   * Has a relay swap text in statements for other text, padded to the same length. The test fails
-   * at its end if that never happened. With no replacement {@code when} only watches, and it is
-   * enough that the text was seen.
-   */
+  /** Has a relay swap text in statements. The test fails at its end if that never happened. */
   protected final void rewrite(Relay relay, String text, String replacement, BooleanSupplier when) {
-    String padded = replacement + " ".repeat(text.length() - replacement.length());
-    unmatched.add(text);
-    relay.onRequest(
-        bytes -> {
-          String chunk = new String(bytes, StandardCharsets.ISO_8859_1);
-          if (!chunk.contains(text)) {
-            return bytes;
-          }
-          if (replacement.isEmpty()) {
-            unmatched.remove(text);
-          }
-          if (!when.getAsBoolean()) {
-            return bytes;
-          }
-          unmatched.remove(text);
-          return chunk.replace(text, padded).getBytes(StandardCharsets.ISO_8859_1);
+    // It is closed last, so that its failure leaves nothing else open.
+    opened.addLast(
+        new Rewrite(relay, Pattern.quote(text), Matcher.quoteReplacement(replacement), when));
+  }
+
+  /** Runs work before a relay passes on each statement with this text, which must come up. */
+  protected final void onStatement(Relay relay, String text, Runnable work) {
+    rewrite(
+        relay,
+        text,
+        text,
+        () -> {
+          work.run();
+          return true;
         });
   }
 
