@@ -17,9 +17,6 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.jdbc.datasource.DelegatingDataSource;
-import org.springframework.transaction.ConfigurableTransactionManager;
-import org.springframework.transaction.TransactionExecution;
-import org.springframework.transaction.TransactionExecutionListener;
 
 /** With {@code removeAbandoned}, Druid takes a connection back and lends it again, still live. */
 class DruidTest extends ServerTest {
@@ -84,15 +81,12 @@ class DruidTest extends ServerTest {
     outsider.createCounter();
     DruidDataSource druid = druid("");
     App node = appOn(druid);
-    node.get(ConfigurableTransactionManager.class)
-        .addListener(
-            new TransactionExecutionListener() {
-              @Override
-              public void beforeCommit(TransactionExecution transaction) {
-                assertThat(outsider.isGuardFree("counter")).isFalse();
-                assertThat(druid.removeAbandoned()).isPositive();
-              }
-            });
+    beforeEachCommit(
+        node.transaction(),
+        () -> {
+          assertThat(outsider.isGuardFree("counter")).isFalse();
+          assertThat(druid.removeAbandoned()).isPositive();
+        });
     assertThatThrownBy(() -> node.get(Counter.class).increment(() -> {}))
         .isInstanceOf(RuntimeException.class);
     eventually(() -> assertThat(outsider.isGuardFree("counter")).isTrue());

@@ -34,9 +34,6 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.jdbc.datasource.DriverManagerDataSource;
-import org.springframework.transaction.ConfigurableTransactionManager;
-import org.springframework.transaction.TransactionExecution;
-import org.springframework.transaction.TransactionExecutionListener;
 import org.springframework.transaction.support.TransactionTemplate;
 
 /** One URL that can lead to either of two servers. */
@@ -176,14 +173,7 @@ class TwoServersTest extends ServerTest {
   /** Whether a commit under lock "a" holds its guard, as a server's outsider sees it. */
   private static boolean isGuarded(App node, TransactionTemplate transaction, Outsider outsider) {
     AtomicBoolean guarded = new AtomicBoolean();
-    var manager = (ConfigurableTransactionManager) transaction.getTransactionManager();
-    manager.addListener(
-        new TransactionExecutionListener() {
-          @Override
-          public void beforeCommit(TransactionExecution execution) {
-            guarded.set(!outsider.isGuardFree("a"));
-          }
-        });
+    beforeEachCommit(transaction, () -> guarded.set(!outsider.isGuardFree("a")));
     node.locks().run("a", () -> transaction.executeWithoutResult(status -> {}));
     return guarded.get();
   }

@@ -10,6 +10,10 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
+import org.springframework.transaction.ConfigurableTransactionManager;
+import org.springframework.transaction.TransactionExecution;
+import org.springframework.transaction.TransactionExecutionListener;
+import org.springframework.transaction.support.TransactionTemplate;
 
 /** Gives each test a database of its own, and closes whatever the test opened. */
 public abstract class ServerTest {
@@ -83,6 +87,18 @@ public abstract class ServerTest {
   /** Has the server fail a statement when it gets to this expression. */
   protected final void failOn(Relay relay, String expression, BooleanSupplier when) {
     rewrite(relay, expression, "(~0+SIGN(RAND()+1))", when);
+  }
+
+  /** Has a template's manager run work between the fence and the commit of every transaction. */
+  protected static void beforeEachCommit(TransactionTemplate template, Runnable work) {
+    ((ConfigurableTransactionManager) template.getTransactionManager())
+        .addListener(
+            new TransactionExecutionListener() {
+              @Override
+              public void beforeCommit(TransactionExecution transaction) {
+                work.run();
+              }
+            });
   }
 
   /** Takes a lock on another thread, and keeps it until the result is closed. */

@@ -17,9 +17,6 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
-import org.springframework.transaction.ConfigurableTransactionManager;
-import org.springframework.transaction.TransactionExecution;
-import org.springframework.transaction.TransactionExecutionListener;
 
 /** Inside a transaction, MariaDB's idle timeouts take the place of {@code wait_timeout}. */
 class IdleTimeoutTest extends ServerTest {
@@ -66,16 +63,13 @@ class IdleTimeoutTest extends ServerTest {
 
   private static void assertFrozenCommitterLetsGo(App node, Outsider outsider, String work) {
     AtomicBoolean letGo = new AtomicBoolean();
-    node.get(ConfigurableTransactionManager.class)
-        .addListener(
-            new TransactionExecutionListener() {
-              @Override
-              public void beforeCommit(TransactionExecution transaction) {
-                assertThat(outsider.isGuardFree("counter")).isFalse();
-                eventually(() -> assertThat(outsider.isGuardFree("counter")).isTrue());
-                letGo.set(true);
-              }
-            });
+    beforeEachCommit(
+        node.transaction(),
+        () -> {
+          assertThat(outsider.isGuardFree("counter")).isFalse();
+          eventually(() -> assertThat(outsider.isGuardFree("counter")).isTrue());
+          letGo.set(true);
+        });
     assertThatThrownBy(
             () ->
                 node.locks()

@@ -35,10 +35,7 @@ import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
-import org.springframework.transaction.ConfigurableTransactionManager;
 import org.springframework.transaction.TransactionDefinition;
-import org.springframework.transaction.TransactionExecution;
-import org.springframework.transaction.TransactionExecutionListener;
 import org.springframework.transaction.annotation.Propagation;
 import org.springframework.transaction.annotation.Transactional;
 import org.springframework.transaction.support.TransactionTemplate;
@@ -231,18 +228,15 @@ class JdbcTransactionTest extends ServerTest {
   void aTransactionInTheMiddleOfACommitLeavesItsGuardInPlace() {
     AtomicBoolean first = new AtomicBoolean(true);
     AtomicReference<Boolean> guardFree = new AtomicReference<>();
-    node.get(ConfigurableTransactionManager.class)
-        .addListener(
-            new TransactionExecutionListener() {
-              @Override
-              public void beforeCommit(TransactionExecution transaction) {
-                if (first.getAndSet(false)) {
-                  node.inNewTransaction(
-                      () -> node.jdbc().update("UPDATE counter SET total = 1 WHERE id = 2"));
-                  guardFree.set(outsider.isGuardFree("counter"));
-                }
-              }
-            });
+    beforeEachCommit(
+        node.transaction(),
+        () -> {
+          if (first.getAndSet(false)) {
+            node.inNewTransaction(
+                () -> node.jdbc().update("UPDATE counter SET total = 1 WHERE id = 2"));
+            guardFree.set(outsider.isGuardFree("counter"));
+          }
+        });
     counter.increment(() -> {});
     assertThat(guardFree).hasValue(false);
     app().start().locks().acquire("counter", Duration.ZERO).close();
@@ -310,14 +304,9 @@ class JdbcTransactionTest extends ServerTest {
   void aCommitUnderMoreLocksThanFitOneStatementIsFencedAndLeavesNoGuard() {
     List<String> names = IntStream.range(0, 1200).mapToObj(i -> "k" + i).toList();
     AtomicReference<List<String>> unguarded = new AtomicReference<>();
-    node.get(ConfigurableTransactionManager.class)
-        .addListener(
-            new TransactionExecutionListener() {
-              @Override
-              public void beforeCommit(TransactionExecution transaction) {
-                unguarded.set(names.stream().filter(outsider::isGuardFree).toList());
-              }
-            });
+    beforeEachCommit(
+        node.transaction(),
+        () -> unguarded.set(names.stream().filter(outsider::isGuardFree).toList()));
     try (HeldLock all = node.locks().acquire(names, LockOptions.defaults())) {
       counter.increment(all::assertHeld);
     }

@@ -25,11 +25,8 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.boot.autoconfigure.AutoConfigurationPackage;
 import org.springframework.orm.jpa.JpaTransactionManager;
-import org.springframework.transaction.ConfigurableTransactionManager;
 import org.springframework.transaction.PlatformTransactionManager;
 import org.springframework.transaction.TransactionDefinition;
-import org.springframework.transaction.TransactionExecution;
-import org.springframework.transaction.TransactionExecutionListener;
 import org.springframework.transaction.TransactionStatus;
 import org.springframework.transaction.annotation.Propagation;
 import org.springframework.transaction.annotation.Transactional;
@@ -180,14 +177,7 @@ class JpaTransactionTest extends ServerTest {
   @Test
   void anEditByAListenerAfterTheFenceIsStillFlushed() {
     start();
-    node.get(ConfigurableTransactionManager.class)
-        .addListener(
-            new TransactionExecutionListener() {
-              @Override
-              public void beforeCommit(TransactionExecution transaction) {
-                accounts.load(1).total += 10;
-              }
-            });
+    beforeEachCommit(node.transaction(), () -> accounts.load(1).total += 10);
     accounts.increment(() -> {});
     assertThat(outsider.total()).isEqualTo(11);
   }
