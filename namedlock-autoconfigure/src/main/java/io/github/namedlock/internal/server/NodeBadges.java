@@ -9,7 +9,6 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.IntFunction;
 import java.util.function.Supplier;
-import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -26,10 +25,8 @@ final class NodeBadges {
 
   private static final int MAX_LENGTH = 64;
   private static final int CACHE_SIZE = 256;
-  private static final String DIGITS = "0123456789";
-  private static final String COMMON = DIGITS + "abcdefghijklmnopqrstuvwxyz-./@";
+  private static final String COMMON = "0123456789abcdefghijklmnopqrstuvwxyz-./@";
   private static final String RARE = "ABCDEFGHIJKLMNOPQRSTUVWXYZ!\"#$%&'()*+,:;<=>?[\\]^_`{|}~";
-  private static final Pattern AT_PID = Pattern.compile(".*@.*/\\d*");
 
   /** Ids start again when the server does, and then the reader is another too. */
   private record Key(LeasedSession reader, long id) {}
@@ -112,12 +109,8 @@ final class NodeBadges {
     String start = startOf(found);
     while (start.length() < MAX_LENGTH) {
       int next = start.length();
-      if (AT_PID.matcher(start).matches()) {
-        guess(reader, id, found, next + 1, at -> DIGITS.chars());
-      } else {
-        guess(reader, id, found, next + 1, at -> COMMON.chars());
-        guess(reader, id, found, next + 1, at -> RARE.chars());
-      }
+      guess(reader, id, found, next + 1, at -> COMMON.chars());
+      guess(reader, id, found, next + 1, at -> RARE.chars());
       if (found[next] == 0) {
         break;
       }
