@@ -24,7 +24,10 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The locked jobs of one node and their run markers. The monitor guards the two maps. */
+/**
+ * The locked jobs of one node and their run markers. The monitor guards the two maps and the list
+ * of watchers. The timer takes it, so no watcher is called under it.
+ */
 public final class Jobs {
   /** Two heartbeats and a little, by when every node has taken back the markers it remembers. */
   private static final Duration SETTLE = Duration.ofMillis(2100);
@@ -51,16 +54,24 @@ public final class Jobs {
     return List.copyOf(jobs);
   }
 
-  /** Tells a watcher of every job, present and future. */
-  public synchronized void watch(Consumer<ScheduledJob> watcher) {
-    watchers.add(watcher);
-    jobs.forEach(watcher);
+  /** Tells a watcher of every job, present and future. It may block the thread that tells it. */
+  public void watch(Consumer<ScheduledJob> watcher) {
+    List<ScheduledJob> present;
+    synchronized (this) {
+      watchers.add(watcher);
+      present = all();
+    }
+    present.forEach(watcher);
   }
 
-  synchronized void add(ScheduledJob job) {
-    jobs.add(job);
-    identitiesChanged();
-    watchers.forEach(watcher -> watcher.accept(job));
+  void add(ScheduledJob job) {
+    List<Consumer<ScheduledJob>> watching;
+    synchronized (this) {
+      jobs.add(job);
+      identitiesChanged();
+      watching = List.copyOf(watchers);
+    }
+    watching.forEach(watcher -> watcher.accept(job));
     client.connect();
   }
 
