@@ -32,7 +32,7 @@ public record Lease(Duration duration) {
 
   /** How long it can take to give a silent session up, and to fail to open the next. */
   public long longestSilenceNanos() {
-    return duration.toNanos() * 2 / 3 + CONNECT_TIMEOUT.toNanos();
+    return trusted().plus(CONNECT_TIMEOUT).toNanos();
   }
 
   /** A second, or less where the lease is so short that one late beat would end it. */
