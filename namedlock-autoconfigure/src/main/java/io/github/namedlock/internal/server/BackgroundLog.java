@@ -10,18 +10,13 @@ import org.jspecify.annotations.Nullable;
  */
 public final class BackgroundLog {
 
-  static final SerialExecutor WRITER = new SerialExecutor(BackgroundLog::newThread);
+  static final SerialExecutor WRITER =
+      new SerialExecutor(work -> new LibraryThread(work, "namedlock-log"));
 
   private final Log log;
 
   public BackgroundLog(Class<?> source) {
     log = LogFactory.getLog(source);
-  }
-
-  private static Thread newThread(Runnable work) {
-    Thread thread = new Thread(null, work, "namedlock-log", 0, false);
-    thread.setDaemon(true);
-    return thread;
   }
 
   /** Gives the lines that are waiting a moment to be written, as before the JVM exits. */

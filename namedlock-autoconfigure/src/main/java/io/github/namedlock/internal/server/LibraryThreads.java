@@ -17,8 +17,7 @@ import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The library's own threads, started on first use: one timer, and workers for what may block. They
- * inherit no thread-locals, so a caller's transaction or tenant never reaches a lock connection.
+ * The library's own threads, started on first use: one timer, and workers for what may block.
  *
  * <p>The timer is a plain loop, because the JDK's scheduler drops a task that has thrown once and
  * needs memory to sleep. The monitor guards only its start.
@@ -43,14 +42,6 @@ public final class LibraryThreads implements Executor, AutoCloseable {
   private volatile @Nullable Thread timer;
   private volatile long startNotBefore = System.nanoTime();
   private volatile long quietUntil = System.nanoTime();
-
-  /** Its stack is never deep. */
-  private static final class LibraryThread extends Thread {
-    LibraryThread(Runnable work, String name) {
-      super(null, work, name, 0, false);
-      setDaemon(true);
-    }
-  }
 
   public LibraryThreads() {
     onTick(now -> startWaitingWork());
