@@ -6,12 +6,14 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
-/** One turn of a few seconds on a spare session, for something that blocks on the server. */
+/**
+ * One turn of a few seconds on a spare session, for something that blocks on the server. Its
+ * monitor guards the choice between a turn and none.
+ */
 public abstract class SpareTask<T extends @Nullable Object> {
 
   private final CompletableFuture<T> result = new CompletableFuture<>();
   private volatile @Nullable LeasedSession session;
-  private volatile boolean cancelled;
 
   /** Completes after the turn, if there is one. */
   public final CompletableFuture<T> result() {
@@ -23,15 +25,8 @@ public abstract class SpareTask<T extends @Nullable Object> {
     return session;
   }
 
-  /** Returns true if it will have no turn. One that has begun still ends with a result. */
-  public final synchronized boolean cancel() {
-    cancelled = true;
-    return session == null;
-  }
-
-  boolean isCancelled() {
-    return cancelled;
-  }
+  /** Whether nobody wants it any more, so that it gets no turn. Once true, always true. */
+  abstract boolean isCancelled();
 
   /** Returns false if it has been cancelled first. */
   final synchronized boolean assignTo(LeasedSession spare) {

@@ -15,11 +15,23 @@ public final class WaitTask extends SpareTask<ServerLock> {
   private final long deadline;
   private final Lease lease;
   private @Nullable ServerLock lock;
+  private volatile boolean cancelled;
 
   public WaitTask(LockName name, long deadline, Lease lease) {
     this.name = name;
     this.deadline = deadline;
     this.lease = lease;
+  }
+
+  /** Returns true if it will have no turn. One that has begun still ends with a result. */
+  public synchronized boolean cancel() {
+    cancelled = true;
+    return session() == null;
+  }
+
+  @Override
+  boolean isCancelled() {
+    return cancelled;
   }
 
   @Override
@@ -33,6 +45,7 @@ public final class WaitTask extends SpareTask<ServerLock> {
     try {
       spare.await(lock.answered());
       if (lock.metCommitGuard()) {
+        // The queue would release it too, but only after the pause, which paces the next wait.
         spare.await(lock.release());
         Futures.sleep(10);
       }
