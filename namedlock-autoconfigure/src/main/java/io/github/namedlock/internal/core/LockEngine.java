@@ -37,8 +37,6 @@ public final class LockEngine implements AutoCloseable {
   private final ThreadLocal<ThreadLocks> owners = new ThreadLocal<>();
 
   public LockEngine(ServerSettings settings, int maxWaiters, LibraryThreads threads) {
-    initialiseInAdvance(
-        Refusal.class, RefusedCall.class, HandleWatch.class, DeadlockProbe.class, Futures.class);
     this.threads = threads;
     scopes = new ScopeWatch(threads, settings.lease());
     // Added before the client's tasks and so run after them, when a lost session is known.
@@ -46,15 +44,22 @@ public final class LockEngine implements AutoCloseable {
     threads.onTick(this::tickQueues);
     threads.onTick(scopes::interruptHolders);
     events = new Events(threads);
-    client = new LockClient(settings, threads);
+    client = new LockClient(settings.beforeEachConnect(LockEngine::initialiseInAdvance), threads);
     table = new LockTable(client, events, maxWaiters);
   }
 
   /**
    * A class whose initialiser meets a full heap or stack is broken for good. These are first needed
-   * late, and perhaps just then.
+   * late, and perhaps just then. A node that never connects needs none of them.
    */
-  private static void initialiseInAdvance(Class<?>... types) {
+  private static void initialiseInAdvance() {
+    List<Class<?>> types =
+        List.of(
+            Refusal.class,
+            RefusedCall.class,
+            HandleWatch.class,
+            DeadlockProbe.class,
+            Futures.class);
     try {
       for (Class<?> type : types) {
         for (Class<?> member : type.getNestMembers()) {
