@@ -175,11 +175,14 @@ final class Batcher {
       deliverAndGather(batch);
       leaveRestToOwnThread();
     } else if (workerDelivers) {
+      // The worker goes on until no batch is undelivered, so it will find this one.
       leaveRestToOwnThread();
     } else if (batch.size() < WORTH_A_THREAD) {
+      // This thread stays the sender meanwhile, so callers that return at once share a statement.
       deliver(batch);
       leaveRestToOwnThread();
     } else if (!leaveRestToOwnThread() || !threads.tryExecute(this::deliverAll)) {
+      // Either there is no worker, or nothing is queued and the first caller to return may send.
       deliver(batch);
     }
   }
