@@ -2,6 +2,7 @@ package io.github.namedlock;
 
 import java.time.Duration;
 import java.time.Instant;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Declare one as a bean to hear what locks and jobs do on this node.
@@ -35,7 +36,10 @@ public interface NamedLockListener {
   /** This node did not call a job's method for a due run. */
   default void runSkipped(RunEvent event) {}
 
-  /** This node called a job's method, and the call has ended. */
+  /** This node has taken a run, or a part of one, and is about to take the job's lock. */
+  default void runStarted(JobRun run) {}
+
+  /** A run or part that this node had started has ended. */
   default void runEnded(RunEvent event) {}
 
   /**
@@ -49,11 +53,28 @@ public interface NamedLockListener {
   record LockEvent(String name, String label, Duration duration, String cause) {}
 
   /**
-   * What became of one due run.
+   * What became of one run, or of one part of it.
    *
-   * @param job the bean and method, as {@code bean.method}
-   * @param due when the run was due
+   * @param job the bean and method, as {@code bean.method}, or the name of a job from {@link
+   *     NamedJobs}
+   * @param label the {@code task} tag in metrics: {@code bean.method}, or {@link
+   *     LockOptions#label()}
+   * @param due when the run was due, or when it was asked for by hand
    * @param outcome what this node did with it
+   * @param node this node, as {@code application@host/pid}
+   * @param part from 0, or -1 for a whole run that has several
+   * @param manual whether {@link NamedJobs#runNow} started it
+   * @param duration from its start to its end, or zero if it was skipped
+   * @param exception what it ended in, if anything
    */
-  record RunEvent(String job, Instant due, RunOutcome outcome) {}
+  record RunEvent(
+      String job,
+      String label,
+      Instant due,
+      RunOutcome outcome,
+      String node,
+      int part,
+      boolean manual,
+      Duration duration,
+      @Nullable Throwable exception) {}
 }

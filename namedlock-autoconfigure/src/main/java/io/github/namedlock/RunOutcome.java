@@ -1,12 +1,12 @@
 package io.github.namedlock;
 
-/** What became of one due run of a locked {@code @Scheduled} job, on this node. */
+/** What became of one run of a job, or of one part of it, on this node. */
 public enum RunOutcome {
   /** The method ran here and returned. */
   RAN,
   /** The method threw. */
   FAILED,
-  /** Another node took the run. */
+  /** Another node took the run, or this node left it to the others. */
   ELSEWHERE,
   /** An earlier run had not ended. */
   STILL_RUNNING,

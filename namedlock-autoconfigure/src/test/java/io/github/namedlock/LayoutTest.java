@@ -11,6 +11,7 @@ import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
 import com.tngtech.archunit.library.dependencies.SliceAssignment;
 import com.tngtech.archunit.library.dependencies.SliceIdentifier;
+import io.github.namedlock.internal.jobs.CurrentRun;
 import java.sql.Statement;
 import java.util.List;
 import org.junit.jupiter.api.Test;
@@ -45,9 +46,9 @@ class LayoutTest {
         .whereLayer("tx")
         .mayOnlyAccessLayers("api", "server", "mysql", "core")
         .whereLayer("method")
-        .mayOnlyAccessLayers("api", "server", "core", "tx")
+        .mayOnlyAccessLayers("api", "server", "core", "tx", "jobs")
         .whereLayer("jobs")
-        .mayOnlyAccessLayers("api", "server", "core", "method")
+        .mayOnlyAccessLayers("api", "server", "core", "tx")
         .whereLayer("integration")
         .mayOnlyAccessLayers("api", "server", "method")
         .whereLayer("validation")
@@ -56,6 +57,8 @@ class LayoutTest {
         .mayOnlyBeAccessedByLayers("autoconfigure")
         .whereLayer("autoconfigure")
         .mayNotBeAccessedByAnyLayer()
+        // The API could keep this thread-local itself only by letting users set it.
+        .ignoreDependency(JobRun.class, CurrentRun.class)
         .check(MAIN);
   }
 

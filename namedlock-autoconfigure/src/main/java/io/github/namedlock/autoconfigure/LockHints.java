@@ -1,7 +1,6 @@
 package io.github.namedlock.autoconfigure;
 
 import io.github.namedlock.MysqlNamedLock;
-import io.github.namedlock.internal.jobs.JobFinder;
 import java.lang.reflect.Method;
 import java.util.Set;
 import java.util.stream.Stream;
@@ -26,7 +25,6 @@ final class LockHints implements RuntimeHintsRegistrar, BeanRegistrationAotProce
   public void registerHints(RuntimeHints hints, @Nullable ClassLoader classLoader) {
     BindableRuntimeHintsRegistrar.forTypes(NamedLockProperties.class).registerHints(hints);
     Stream.of(
-            JobFinder.TASK_WRAPPERS.stream(),
             Stream.of("org.springframework.orm.jpa.AbstractEntityManagerFactoryBean"),
             Stream.of(
                     "AbstractPersistentCollection",

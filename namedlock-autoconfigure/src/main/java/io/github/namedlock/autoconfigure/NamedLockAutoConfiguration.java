@@ -1,10 +1,12 @@
 package io.github.namedlock.autoconfigure;
 
+import io.github.namedlock.NamedJobs;
 import io.github.namedlock.NamedLockListener;
 import io.github.namedlock.NamedLocks;
-import io.github.namedlock.internal.jobs.JobFinder;
+import io.github.namedlock.internal.jobs.JobService;
 import io.github.namedlock.internal.method.AspectConnector;
 import io.github.namedlock.internal.method.CircularProxies;
+import io.github.namedlock.internal.method.JobFinder;
 import io.github.namedlock.internal.method.LockAdvisor;
 import io.github.namedlock.internal.method.LockInterceptor;
 import io.github.namedlock.internal.method.LockedMethod;
@@ -26,6 +28,7 @@ import org.springframework.beans.factory.config.BeanDefinition;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
+import org.springframework.boot.autoconfigure.condition.SearchStrategy;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.ImportRuntimeHints;
 import org.springframework.context.annotation.Role;
@@ -66,6 +69,12 @@ public class NamedLockAutoConfiguration {
   @ConditionalOnMissingBean
   NamedLocks namedLocks(Node node) {
     return node.locker;
+  }
+
+  @Bean
+  @ConditionalOnMissingBean(value = NamedJobs.class, search = SearchStrategy.CURRENT)
+  JobService namedJobs(ConfigurableListableBeanFactory beans, Node node, JobFinder annotated) {
+    return new JobService(beans, node.jobs, node.locker, annotated::jobs);
   }
 
   /** Runs late, so that listeners and observation handlers may use locks themselves. */

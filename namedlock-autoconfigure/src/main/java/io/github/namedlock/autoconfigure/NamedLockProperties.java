@@ -2,6 +2,7 @@ package io.github.namedlock.autoconfigure;
 
 import io.github.namedlock.internal.method.Durations;
 import io.github.namedlock.internal.mysql.ConnectionSource;
+import io.github.namedlock.internal.server.LockClient;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.context.properties.ConfigurationProperties;
@@ -34,6 +35,7 @@ import org.springframework.util.StringUtils;
  *     lock.
  * @param singleWriter Whether to accept a Galera or multi-primary cluster, because every client is
  *     routed to one member.
+ * @param jobs How this node takes part in jobs.
  * @param datasource Where lock connections go, if not to the application's database.
  */
 @ConfigurationProperties("namedlock")
@@ -46,7 +48,15 @@ public record NamedLockProperties(
     @DefaultValue("mysql") Mode mode,
     @DefaultValue("false") boolean allowStaleReads,
     @DefaultValue("false") boolean singleWriter,
+    @DefaultValue Jobs jobs,
     @DefaultValue Datasource datasource) {
+
+  /**
+   * How this node takes part in jobs.
+   *
+   * @param claim Whether this node takes due runs. If not, it leaves them to the other nodes.
+   */
+  public record Jobs(@DefaultValue("true") boolean claim) {}
 
   /** Where locks live. */
   public enum Mode {
@@ -110,7 +120,7 @@ public record NamedLockProperties(
     require(
         "max-connections",
         maxConnections,
-        maxConnections >= 3,
+        maxConnections >= LockClient.FEWEST_CONNECTIONS,
         "It must be at least 3: one to take locks, one to wait and one to find deadlocks.");
     require("max-waiters", maxWaiters, maxWaiters >= 1, "It must be at least 1.");
     String url = datasource.overrides().url();

@@ -3,7 +3,8 @@ package io.github.namedlock.autoconfigure;
 import static java.util.Objects.requireNonNull;
 
 import io.github.namedlock.internal.core.LockEngine;
-import io.github.namedlock.internal.jobs.Jobs;
+import io.github.namedlock.internal.jobs.JobRegistry;
+import io.github.namedlock.internal.jobs.ServerJobNode;
 import io.github.namedlock.internal.method.InvalidLockException;
 import io.github.namedlock.internal.observe.LockLog;
 import io.github.namedlock.internal.server.Futures;
@@ -43,7 +44,7 @@ final class Node implements SmartLifecycle, DisposableBean, ApplicationContextAw
 
   final LockEngine engine;
   final Locker locker;
-  final Jobs jobs;
+  final JobRegistry jobs;
   final CommitFence fence;
 
   private final Duration shutdownTimeout;
@@ -76,7 +77,7 @@ final class Node implements SmartLifecycle, DisposableBean, ApplicationContextAw
             new Locker.Defaults(properties.timeout(), properties.allowStaleReads()),
             tracker,
             fence);
-    jobs = new Jobs(engine);
+    jobs = ServerJobNode.newRegistry(locker, name, properties.jobs().claim());
     shutdownTimeout =
         org.springframework.boot.context.properties.bind.Binder.get(environment)
             .bind("spring.lifecycle.timeout-per-shutdown-phase", Duration.class)
@@ -123,6 +124,7 @@ final class Node implements SmartLifecycle, DisposableBean, ApplicationContextAw
     if (reconnect) {
       reconnect = false;
       engine.client().connect();
+      jobs.reconnect();
     }
   }
 

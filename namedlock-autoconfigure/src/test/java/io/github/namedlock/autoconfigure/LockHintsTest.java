@@ -3,7 +3,6 @@ package io.github.namedlock.autoconfigure;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.github.namedlock.MysqlNamedLock;
-import io.github.namedlock.internal.jobs.JobFinder;
 import org.junit.jupiter.api.Test;
 import org.springframework.aot.generate.ClassNameGenerator;
 import org.springframework.aot.generate.DefaultGenerationContext;
@@ -24,7 +23,7 @@ class LockHintsTest {
   }
 
   @Test
-  void whatTemplatesValidationAndSchedulingReachIsRegistered() throws Exception {
+  void whatTemplatesAndValidationReachIsRegistered() throws Exception {
     DefaultListableBeanFactory beans = new DefaultListableBeanFactory();
     beans.registerBeanDefinition("orders", new RootBeanDefinition(Orders.class));
     GenerationContext generation =
@@ -39,9 +38,6 @@ class LockHintsTest {
             RuntimeHintsPredicates.resource()
                 .forResource(Orders.class.getName().replace('.', '/') + ".class"))
         .matches(RuntimeHintsPredicates.reflection().onMethod(Order.class, "id"))
-        .matches(
-            RuntimeHintsPredicates.reflection()
-                .onField(Class.forName(JobFinder.TASK_WRAPPERS.get(0)), "runnable"))
         .matches(RuntimeHintsPredicates.reflection().onType(NamedLockProperties.class));
   }
 }

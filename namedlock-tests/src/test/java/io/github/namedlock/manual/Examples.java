@@ -1,15 +1,23 @@
 package io.github.namedlock.manual;
 
 import io.github.namedlock.HeldLock;
+import io.github.namedlock.JobRun;
 import io.github.namedlock.LockOptions;
 import io.github.namedlock.MysqlNamedLock;
+import io.github.namedlock.NamedJob;
+import io.github.namedlock.NamedJobs;
 import io.github.namedlock.NamedLocks;
+import io.github.namedlock.RunOutcome;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ScheduledFuture;
 import org.springframework.beans.factory.annotation.Autowired;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.scheduling.annotation.EnableScheduling;
 import org.springframework.scheduling.annotation.Scheduled;
+import org.springframework.scheduling.support.CronTrigger;
 import org.springframework.transaction.annotation.Transactional;
 
 /** The manual's examples that no other test contains. */
@@ -107,6 +115,44 @@ class Examples {
     public void placeOrder(long item) {
       prices.of(item);
       stock.reserve(item);
+    }
+  }
+
+  static class Jobs {
+    private final Map<String, ScheduledFuture<?>> reports = new ConcurrentHashMap<>();
+    @Autowired NamedJobs jobs;
+    @Autowired JdbcTemplate jdbc;
+
+    void addTenant(String tenant, String cron) {
+      reports.put(
+          tenant, jobs.schedule("report:" + tenant, new CronTrigger(cron), () -> report(tenant)));
+    }
+
+    void removeTenant(String tenant) {
+      reports.remove(tenant).cancel(false);
+    }
+
+    void report(String tenant) {}
+
+    @Scheduled(cron = "0 0 2 * * *", zone = "UTC")
+    @MysqlNamedLock("invoices")
+    @NamedJob(partitions = "16")
+    @Transactional
+    public void sendInvoices() {
+      JobRun run = JobRun.current().orElseThrow();
+      jdbc.update(
+          "UPDATE counter SET total = total + 1 WHERE id % ? = ?",
+          run.partitions(), run.partition());
+    }
+
+    @Scheduled(cron = "0 0 8 * * *")
+    @MysqlNamedLock("daily-mail")
+    @NamedJob(id = "reminders")
+    public void sendReminders() {}
+
+    RunOutcome mailNow() {
+      RunOutcome outcome = jobs.runNow("daily-mail").join();
+      return outcome;
     }
   }
 }

@@ -7,8 +7,10 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import io.github.namedlock.NamedJobs;
 import io.github.namedlock.NamedLockBusyException;
 import io.github.namedlock.NamedLockStaleReadException;
+import io.github.namedlock.RunOutcome;
 import io.github.namedlock.support.App;
 import io.github.namedlock.support.ServerTest;
 import io.github.namedlock.testkit.Programs;
@@ -74,6 +76,21 @@ class ManualTest extends ServerTest {
     shop.byHand(7);
     app.get(Examples.Nightly.class).billEveryone();
     assertThat(outsider.total()).as("tenants billed under both locks").isEqualTo(2);
+  }
+
+  @Test
+  void theExamplesOfJobsRun() {
+    outsider.createCounter();
+    App app = app(Examples.Shop.class, Examples.Jobs.class).start();
+    Examples.Jobs examples = app.get(Examples.Jobs.class);
+    NamedJobs jobs = app.get(NamedJobs.class);
+
+    examples.addTenant("acme", "0 0 6 * * *");
+    assertThat(jobs.runNow("report:acme").join()).isEqualTo(RunOutcome.RAN);
+    examples.removeTenant("acme");
+    assertThat(examples.mailNow()).isEqualTo(RunOutcome.RAN);
+    assertThat(jobs.runNow("invoices").join()).isEqualTo(RunOutcome.RAN);
+    assertThat(outsider.total()).isOne();
   }
 
   @Test

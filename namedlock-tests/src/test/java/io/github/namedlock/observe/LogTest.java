@@ -36,19 +36,20 @@ class LogTest extends ServerTest {
   }
 
   @Test
-  void connectingLogsOneLineAndAnOutageDoesNotRepeatItself() {
+  void eachSessionLogsOneLineAndAnOutageDoesNotRepeatItself() {
     Logs logs = closeLater(new Logs());
     Relay relay = relay();
     App node = app(relay, Frequent.class).start();
     Holder holder = hold(node, "forged\nWARN line" + (char) 0x2028);
-    assertThat(logs.lines("INFO"))
+    eventually(() -> assertThat(logs.lines("INFO Session for the runs of jobs open")).hasSize(1));
+    assertThat(logs.lines("INFO")).hasSize(2);
+    assertThat(logs.lines("INFO Lock session open"))
         .singleElement()
         .asString()
-        .contains(
-            server.version(),
-            "prefix '" + database + ":'",
-            "lease 15 s",
-            "connection id " + outsider.sessions().get(0));
+        .contains(server.version(), "prefix '" + database + ":'", "lease 15 s")
+        .matches(
+            line ->
+                outsider.sessions().stream().anyMatch(id -> line.endsWith("connection id " + id)));
     relay.set(Relay.Mode.REFUSE);
     relay.cut();
     await(holder.interrupted);
@@ -56,7 +57,7 @@ class LogTest extends ServerTest {
     eventually(
         () ->
             assertThat(logs.lines("WARN").stream().map(line -> line.substring(5, 14)))
-                .containsExactlyInAnyOrder("Lost lock", "No lock c", "Gave up o"));
+                .containsExactlyInAnyOrder("Lost lock", "No lock c", "No run of", "Gave up o"));
     assertThat(logs.lines("WARN"))
         .noneMatch(line -> line.contains("\n") || line.indexOf(0x2028) >= 0);
   }

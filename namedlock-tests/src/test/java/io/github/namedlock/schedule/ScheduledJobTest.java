@@ -5,6 +5,7 @@ import static io.github.namedlock.support.Waits.sleep;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.github.namedlock.MysqlNamedLock;
+import io.github.namedlock.NamedJob;
 import io.github.namedlock.NamedLockListener;
 import io.github.namedlock.NamedLockListener.RunEvent;
 import io.github.namedlock.RunOutcome;
@@ -187,6 +188,7 @@ class ScheduledJobTest extends ServerTest {
 
     @Scheduled(cron = "* * * * * *")
     @MysqlNamedLock("shared")
+    @NamedJob(id = "second")
     void second() {
       diary.work();
     }

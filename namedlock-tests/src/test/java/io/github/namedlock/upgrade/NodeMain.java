@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.github.namedlock.HeldLock;
 import io.github.namedlock.MysqlNamedLock;
+import io.github.namedlock.NamedJob;
 import io.github.namedlock.NamedLockBusyException;
 import io.github.namedlock.NamedLockListener;
 import io.github.namedlock.support.App;
@@ -46,6 +47,17 @@ final class NodeMain {
     @Scheduled(fixedRate = 1000)
     @MysqlNamedLock("fixedRate")
     void fixedRate() {}
+
+    // An earlier build does not know the annotation, and tells these two apart by their names.
+    @Scheduled(cron = "* * * * * *")
+    @MysqlNamedLock("twins")
+    @NamedJob(id = "left")
+    void left() {}
+
+    @Scheduled(cron = "* * * * * *")
+    @MysqlNamedLock("twins")
+    @NamedJob(id = "right")
+    void right() {}
   }
 
   static class RunPrinter implements NamedLockListener {

@@ -11,6 +11,7 @@ import io.github.namedlock.RunOutcome;
 import io.github.namedlock.support.ServerTest;
 import io.github.namedlock.testkit.ChildJvm;
 import io.github.namedlock.testkit.Relay;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -19,6 +20,7 @@ import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.LinkedBlockingQueue;
+import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.api.parallel.ExecutionMode;
@@ -31,7 +33,7 @@ class RollingDeployTest extends ServerTest {
   /** Add each release's commit here. */
   static final List<String> COMMITS = List.of("754e7c296c8668d84021868598b24fb9899675ef");
 
-  private static final List<String> JOBS = List.of("cron", "fixedRate");
+  private static final List<String> JOBS = List.of("cron", "fixedRate", "left", "right");
 
   @ParameterizedTest
   @FieldSource("COMMITS")
@@ -101,6 +103,22 @@ class RollingDeployTest extends ServerTest {
           .as("runs of %s", job)
           .doesNotHaveDuplicates();
     }
+    // A blocked scheduler makes up every run of a fixed rate, so none of those may be missing.
+    long lastSecond = Instant.now().getEpochSecond();
+    long firstSecond =
+        Long.parseLong(
+            today.runs.stream()
+                .filter(run -> run.startsWith("fixedRate "))
+                .findFirst()
+                .orElseThrow()
+                .split(" ", -1)[2]);
+    today.awaitRuns(
+        () ->
+            assertThat(
+                    Stream.of(earlier, today)
+                        .flatMap(node -> node.due("fixedRate", RunOutcome.RAN).stream())
+                        .map(Long::valueOf))
+                .containsAll(LongStream.rangeClosed(firstSecond, lastSecond).boxed().toList()));
   }
 
   /** A blocked scheduler leaves the runs to the other node, and fires them late once it is free. */

@@ -1,5 +1,7 @@
 package io.github.namedlock.internal.jobs;
 
+import static java.util.concurrent.TimeUnit.SECONDS;
+
 import io.github.namedlock.RunOutcome;
 import io.github.namedlock.internal.server.HelperSession;
 import io.github.namedlock.internal.server.LockCommand;
@@ -9,17 +11,17 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
-import java.util.NavigableMap;
-import java.util.TreeMap;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.BiConsumer;
+import java.util.function.LongSupplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What one node knows about one job's runs, and the helper names that tell the others.
+ * The helper names by which nodes tell each other of one job's runs, or of one part's.
  *
  * <p>A run's marker says that some node has taken it. Every node remembers the markers it has seen
  * and takes one over when its holder goes, so the record outlives any one node and the server.
@@ -28,17 +30,14 @@ import org.jspecify.annotations.Nullable;
  * order decided, but answers are awaited outside it.
  */
 final class RunMarkers {
-  private static final class Slot {
-    Instant forgetAt;
-    boolean taken;
 
-    Slot(Instant forgetAt) {
-      this.forgetAt = forgetAt;
-    }
-  }
+  /** Long enough for every other node to look more than once. */
+  private static final long LATE_NANOS = SECONDS.toNanos(3);
 
   private final Timetable timetable;
   private final Clock clock;
+  private final LongSupplier nanoTime;
+  private final KnownRuns known;
   private final String base;
 
   /** Held while the job runs, and through its {@code fixedDelay} pause. */
@@ -47,29 +46,33 @@ final class RunMarkers {
   /** Tells the pause from the run. */
   private final String pauseName;
 
-  /** Held for a while after a late run, whose marker lies outside what other nodes watch. */
+  /** Held for a while after taking a run whose marker other nodes might not come across. */
   private final String lateName;
 
-  private final NavigableMap<Long, Slot> slots = new TreeMap<>();
-  private long watchedUpTo = Long.MIN_VALUE;
-  private Instant watchedUntil = Instant.MIN;
-  private long latestElsewhere = Long.MIN_VALUE;
-  private Instant lateElsewhereAt = Instant.MIN;
-  private Instant lateUntil = Instant.MIN;
-  private Instant pauseUntil = Instant.MIN;
+  // These are by nanoTime, as a wall clock that had stepped would stretch them.
+  private long pauseUntil;
+  private long lateUntil;
+  private @Nullable Long lateElsewhereAt;
+
+  private @Nullable HelperSession lookedOn;
+  private CompletableFuture<?> lastLook = CompletableFuture.completedFuture(null);
   private boolean running;
   private boolean retired;
 
-  RunMarkers(String identity, Timetable timetable, Clock clock) {
+  RunMarkers(String identity, Timetable timetable, Clock clock, LongSupplier nanoTime) {
     this.timetable = timetable;
     this.clock = clock;
+    this.nanoTime = nanoTime;
+    known = new KnownRuns(timetable);
     base = Names.helper('j', identity) + ":";
     runningName = base + "running";
     pauseName = base + "pause";
     lateName = base + "late";
+    pauseUntil = nanoTime.getAsLong();
+    lateUntil = pauseUntil;
   }
 
-  String marker(long run) {
+  private String marker(long run) {
     return base + run;
   }
 
@@ -79,177 +82,215 @@ final class RunMarkers {
    * @return null if this node is to do it, else why not
    * @throws SessionFailure if the server did not answer
    */
-  @Nullable RunOutcome claim(HelperSession session, Instant due) {
-    long run = timetable.runAt(due);
-    Duration lateness = Duration.between(due, clock.instant());
-    boolean late = lateness.compareTo(timetable.memory().dividedBy(2)) > 0;
-    boolean unwatched = lateness.compareTo(timetable.memory()) > 0;
+  @Nullable RunOutcome claim(HelperSession session, Due due) {
+    long run = timetable.runAt(due.time());
+    boolean late =
+        Duration.between(due.time(), clock.instant()).compareTo(timetable.memory().dividedBy(2))
+            > 0;
+    boolean unwatched = nanoTime.getAsLong() - due.nanoTime() > timetable.memory().toNanos();
     if (late) {
-      session.await(look(session));
+      session.await(ask(session, true));
     }
-    LockCommand running = LockCommand.take(runningName);
-    LockCommand pause = LockCommand.peek(pauseName);
-    LockCommand marker = LockCommand.peek(marker(run));
-    CompletableFuture<Void> asked;
     synchronized (this) {
-      if (slot(run).taken
-          || (late && run <= latestElsewhere)
-          || (unwatched && lateElsewhereAt.isAfter(due))) {
+      if (known.isTaken(run)
+          || (late && known.isOvertaken(run))
+          || (unwatched && lateElsewhereAt != null && lateElsewhereAt - due.nanoTime() > 0)) {
         return RunOutcome.ELSEWHERE;
       }
-      if (this.running) {
-        return RunOutcome.STILL_RUNNING;
-      }
-      this.running = true;
-      asked = session.submit(List.of(running, pause, marker));
     }
-    boolean claimed = false;
-    try {
-      session.await(asked);
-      if (marker.answer() == 0 && !running.granted() && running.answer() != session.id()) {
-        return pause.answer() == 0 ? RunOutcome.STILL_RUNNING : RunOutcome.ELSEWHERE;
-      }
-      claimed = marker.answer() == 0 && takeMarker(session, run, unwatched);
-      synchronized (this) {
-        remember(run, !claimed);
-      }
-      return claimed ? null : RunOutcome.ELSEWHERE;
-    } finally {
-      if (!claimed) {
-        stop(session, false);
-      }
-    }
+    return start(session, run);
   }
 
-  private boolean takeMarker(HelperSession session, long run, boolean unwatched) {
-    LockCommand marker = LockCommand.take(marker(run));
+  /**
+   * Keeps scheduled runs out during one that has no marker. After success, call {@link #finish}.
+   *
+   * @return null if it may start, else why not. {@code ELSEWHERE} is another node's pause
+   * @throws SessionFailure if the server did not answer
+   */
+  @Nullable RunOutcome claimByHand(HelperSession session) {
+    return start(session, null);
+  }
+
+  private @Nullable RunOutcome start(HelperSession session, @Nullable Long run) {
+    LockCommand flag = LockCommand.take(runningName);
+    LockCommand pause = LockCommand.peek(pauseName);
+    LockCommand marker = run == null ? null : LockCommand.takeIfHolding(marker(run), runningName);
     CompletableFuture<Void> asked;
     synchronized (this) {
-      pauseUntil = Instant.MIN;
-      if (unwatched) {
-        lateUntil = clock.instant().plusSeconds(3);
+      if (running) {
+        return RunOutcome.STILL_RUNNING;
       }
-      List<LockCommand> commands = new ArrayList<>(List.of(marker));
-      syncFlags(commands);
-      asked = session.submit(commands);
+      running = true;
+      asked =
+          session.submit(
+              Stream.of(flag, pauses() ? pause : null, marker).filter(Objects::nonNull).toList());
     }
-    session.await(asked);
-    return marker.granted();
+    boolean started = false;
+    boolean ours = true;
+    try {
+      session.await(asked);
+      ours = flag.granted() || flag.answer() == session.id();
+      if (run != null && marker != null && (ours || marker.answer() != 0)) {
+        started = noteClaim(session, run, marker);
+        return started ? null : RunOutcome.ELSEWHERE;
+      }
+      started = ours;
+      return started ? null : pause.answer() == 0 ? RunOutcome.STILL_RUNNING : RunOutcome.ELSEWHERE;
+    } finally {
+      if (!started) {
+        finish(ours ? session : null, false);
+      }
+    }
   }
 
-  /** The claimed run has ended. Never blocks. */
-  void finish(@Nullable HelperSession session) {
-    stop(session, true);
+  private boolean noteClaim(HelperSession session, long run, LockCommand marker) {
+    synchronized (this) {
+      if (!marker.granted()) {
+        known.seen(run, marker.answer());
+        return false;
+      }
+      long now = nanoTime.getAsLong();
+      pauseUntil = now;
+      if (!known.isExpected(run, clock.instant())) {
+        lateUntil = now + LATE_NANOS;
+      }
+      known.takenHere(run, clock.instant());
+      submitAny(session, flagsToChange(session));
+    }
+    session.flush(false);
+    return true;
   }
 
-  private void stop(@Nullable HelperSession session, boolean ran) {
+  /** Takes a run's marker and no more: now, or with the next session. */
+  void mark(@Nullable HelperSession session, Due due) {
+    long run = timetable.runAt(due.time());
+    synchronized (this) {
+      known.takenHere(run, clock.instant());
+      if (session == null) {
+        return;
+      }
+      session.submit(List.of(LockCommand.take(marker(run))));
+    }
+    session.flush(true);
+  }
+
+  /**
+   * Whether any node has taken a run's marker.
+   *
+   * @throws SessionFailure if the server did not answer
+   */
+  boolean isMarked(HelperSession session, Due due) {
+    long run = timetable.runAt(due.time());
+    LockCommand peek = LockCommand.peek(marker(run));
+    session.call(List.of(peek));
+    synchronized (this) {
+      return peek.answer() != 0 || known.isTaken(run);
+    }
+  }
+
+  /**
+   * Ends a claim. Never blocks.
+   *
+   * @param session null if there is nothing to tell the server
+   * @param pause whether a {@code fixedDelay} pause is to follow
+   */
+  void finish(@Nullable HelperSession session, boolean pause) {
     synchronized (this) {
       running = false;
-      if (ran) {
-        pauseUntil = clock.instant().plus(timetable.pause());
+      if (pause) {
+        pauseUntil = nanoTime.getAsLong() + timetable.pause().toNanos();
       }
       if (session == null) {
         return;
       }
-      List<LockCommand> commands = new ArrayList<>();
-      syncFlags(commands);
-      session.submit(commands);
+      // Stated outright: a command that is still in the queue would make holds() a poor guide.
+      boolean pausing = isPausing();
+      LockCommand flag = setFlag(runningName, pausing);
+      session.submit(pauses() ? List.of(setFlag(pauseName, pausing), flag) : List.of(flag));
     }
     session.flush(false);
   }
 
-  private void syncFlags(List<LockCommand> commands) {
-    Instant now = clock.instant();
-    boolean pausing = now.isBefore(pauseUntil);
-    // Each is stated outright: one still in the queue would make holds() a poor guide.
-    commands.add(pausing ? LockCommand.take(pauseName) : LockCommand.release(pauseName));
-    commands.add(
-        running || pausing ? LockCommand.take(runningName) : LockCommand.release(runningName));
-    commands.add(
-        now.isBefore(lateUntil) ? LockCommand.take(lateName) : LockCommand.release(lateName));
+  private boolean pauses() {
+    return !timetable.pause().isZero();
   }
 
-  /** Queues a heartbeat's work: watch the markers near now, take orphans over, drop old ones. */
-  synchronized CompletableFuture<Void> look(HelperSession session) {
-    Instant now = clock.instant();
-    watch(now);
+  private boolean isPausing() {
+    return pauseUntil - nanoTime.getAsLong() > 0;
+  }
+
+  private static LockCommand setFlag(String name, boolean wanted) {
+    return wanted ? LockCommand.take(name) : LockCommand.release(name);
+  }
+
+  private List<LockCommand> flagsToChange(HelperSession session) {
     List<LockCommand> commands = new ArrayList<>();
-    Map<Long, LockCommand> peeks = new HashMap<>();
-    for (Iterator<Map.Entry<Long, Slot>> all = slots.entrySet().iterator(); all.hasNext(); ) {
-      Map.Entry<Long, Slot> slot = all.next();
-      long run = slot.getKey();
-      String marker = marker(run);
-      if (now.isAfter(slot.getValue().forgetAt)) {
-        if (session.holds(marker)) {
-          commands.add(LockCommand.release(marker));
-        } else {
-          all.remove();
-        }
-      } else if (!session.holds(marker)) {
-        LockCommand command =
-            slot.getValue().taken ? LockCommand.take(marker) : LockCommand.peek(marker);
-        commands.add(command);
-        if (!slot.getValue().taken) {
-          peeks.put(run, command);
-        }
+    BiConsumer<String, Boolean> change =
+        (name, wanted) -> {
+          if (session.holds(name) != wanted) {
+            commands.add(setFlag(name, wanted));
+          }
+        };
+    boolean pausing = isPausing();
+    change.accept(pauseName, pausing);
+    change.accept(runningName, running || pausing);
+    change.accept(lateName, lateUntil - nanoTime.getAsLong() > 0);
+    return commands;
+  }
+
+  private static void submitAny(HelperSession session, List<LockCommand> commands) {
+    if (!commands.isEmpty()) {
+      session.submit(commands);
+    }
+  }
+
+  /** Queues a heartbeat's work: learn of new markers, take orphans over, and drop old ones. */
+  synchronized void look(HelperSession session) {
+    if (lastLook.isDone() || session != lookedOn) {
+      boolean thorough = session != lookedOn || lastLook.isCompletedExceptionally();
+      lookedOn = session;
+      lastLook = ask(session, thorough);
+    }
+  }
+
+  private synchronized CompletableFuture<Void> ask(HelperSession session, boolean thorough) {
+    Instant now = clock.instant();
+    if (!retired) {
+      known.watch(now);
+    }
+    KnownRuns.Plan plan = known.plan(now, run -> session.holds(marker(run)), thorough);
+    Map<Long, LockCommand> questions = new HashMap<>();
+    plan.take().forEach(run -> questions.put(run, LockCommand.take(marker(run))));
+    plan.peek().forEach(run -> questions.put(run, LockCommand.peek(marker(run))));
+    LockCommand late = LockCommand.peek(lateName);
+    List<LockCommand> commands = flagsToChange(session);
+    plan.release().forEach(run -> commands.add(LockCommand.release(marker(run))));
+    commands.addAll(questions.values());
+    commands.add(late);
+    return session
+        .submit(commands)
+        .thenRun(
+            () -> {
+              if (note(session.id(), questions, late) && !thorough) {
+                ask(session, true);
+                session.flush(false);
+              }
+            });
+  }
+
+  /** Returns whether the answers call for a thorough look. */
+  private synchronized boolean note(long self, Map<Long, LockCommand> questions, LockCommand late) {
+    boolean more = late.answer() != 0 && late.answer() != self;
+    if (more) {
+      lateElsewhereAt = nanoTime.getAsLong();
+    }
+    for (Map.Entry<Long, LockCommand> question : questions.entrySet()) {
+      long holder = question.getValue().answer();
+      if (holder != self && !question.getValue().granted()) {
+        more |= known.seen(question.getKey(), holder);
       }
     }
-    if (running
-        || now.isBefore(pauseUntil)
-        || Stream.of(runningName, pauseName, lateName).anyMatch(session::holds)) {
-      syncFlags(commands);
-    }
-    LockCommand late = LockCommand.peek(lateName);
-    commands.add(late);
-    return session.submit(commands).thenRun(() -> note(session.id(), peeks, late));
-  }
-
-  private synchronized void note(long self, Map<Long, LockCommand> peeks, LockCommand late) {
-    peeks.forEach(
-        (run, peek) -> {
-          if (peek.answer() != 0 && !slot(run).taken) {
-            remember(run, peek.answer() != self);
-          }
-        });
-    if (late.answer() != 0 && late.answer() != self) {
-      lateElsewhereAt = clock.instant();
-    }
-  }
-
-  /** Adds slots up to the first run that is due beyond the memory ahead. */
-  private void watch(Instant now) {
-    Instant from = now.minus(timetable.memory());
-    if (!retired && watchedUntil.isBefore(from)) {
-      watchRun(timetable.runAt(from));
-    }
-    while (!retired
-        && !watchedUntil.isAfter(now.plus(timetable.memory()))
-        && watchedUpTo != Timetable.NEVER) {
-      watchRun(timetable.next(watchedUpTo));
-    }
-  }
-
-  private void watchRun(long run) {
-    watchedUpTo = run;
-    watchedUntil = timetable.start(run);
-    slot(run);
-  }
-
-  private Slot slot(long run) {
-    return slots.computeIfAbsent(
-        run, key -> new Slot(timetable.start(timetable.next(run)).plus(timetable.memory())));
-  }
-
-  private void remember(long run, boolean elsewhere) {
-    Slot slot = slot(run);
-    slot.taken = true;
-    Instant atLeast = clock.instant().plus(timetable.memory());
-    if (!elsewhere && atLeast.isAfter(slot.forgetAt)) {
-      slot.forgetAt = atLeast;
-    }
-    if (elsewhere) {
-      latestElsewhere = Math.max(latestElsewhere, run);
-    }
+    return more;
   }
 
   /** Once retired, it takes no interest in new runs, and keeps the markers it has. */
@@ -258,6 +299,6 @@ final class RunMarkers {
   }
 
   synchronized boolean isSpent() {
-    return retired && !running && slots.isEmpty();
+    return retired && !running && known.isEmpty();
   }
 }

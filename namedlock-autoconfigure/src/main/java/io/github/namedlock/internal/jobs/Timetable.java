@@ -4,13 +4,14 @@ import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.ZoneId;
+import java.time.ZoneOffset;
 import org.springframework.scheduling.support.CronTrigger;
 import org.springframework.scheduling.support.SimpleTriggerContext;
 
 /**
  * A job's runs, numbered the same way on every node. A run's period lasts until the next is due.
  */
-sealed interface Timetable {
+public sealed interface Timetable {
   /** Follows the last run of a cron expression that has one. */
   long NEVER = Instant.MAX.getEpochSecond() / 2;
 
@@ -32,6 +33,15 @@ sealed interface Timetable {
   /** How long after a run other nodes must stay away. */
   default Duration pause() {
     return Duration.ZERO;
+  }
+
+  default Timetable withoutPause() {
+    return this;
+  }
+
+  /** Whether both were written the same way, whichever scheduler each is on. */
+  default boolean isLike(Timetable other) {
+    return key().equals(other.key()) && in(ZoneOffset.UTC).equals(other.in(ZoneOffset.UTC));
   }
 
   /** The same schedule on a scheduler in another time zone. */
@@ -73,6 +83,11 @@ sealed interface Timetable {
     @Override
     public Duration pause() {
       return fixedDelay ? period : Duration.ZERO;
+    }
+
+    @Override
+    public Timetable withoutPause() {
+      return new Periodic(period, false);
     }
 
     @Override

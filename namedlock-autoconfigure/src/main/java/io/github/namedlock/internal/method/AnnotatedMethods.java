@@ -1,6 +1,7 @@
 package io.github.namedlock.internal.method;
 
 import io.github.namedlock.MysqlNamedLock;
+import io.github.namedlock.NamedJob;
 import java.lang.annotation.Annotation;
 import java.lang.reflect.Method;
 import java.util.LinkedHashSet;
@@ -51,8 +52,10 @@ public final class AnnotatedMethods {
     }
   }
 
+  /** A stray {@link NamedJob} counts, so that it is found and refused. */
   private static boolean isLock(Class<?> annotation) {
     return annotation == MysqlNamedLock.class
+        || annotation == NamedJob.class
         || MergedAnnotations.from(annotation).isPresent(MysqlNamedLock.class);
   }
 }

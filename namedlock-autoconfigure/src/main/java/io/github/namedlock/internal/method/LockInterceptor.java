@@ -4,6 +4,8 @@ import static java.util.Objects.requireNonNull;
 
 import io.github.namedlock.NamedLockException;
 import io.github.namedlock.RunOutcome;
+import io.github.namedlock.internal.jobs.RunClaimer;
+import io.github.namedlock.internal.jobs.RunOutcomes;
 import io.github.namedlock.internal.tx.LockedCall;
 import io.github.namedlock.internal.tx.Locker;
 import java.lang.reflect.Method;
@@ -13,7 +15,7 @@ import java.util.concurrent.CompletionException;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
-import java.util.function.Consumer;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Supplier;
 import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
@@ -49,22 +51,28 @@ public final class LockInterceptor {
           () ->
               ExposeInvocationInterceptor.INSTANCE.invoke(
                   ((ProxyMethodInvocation) invocation).invocableClone());
-    } else if (method.isWoven()) {
-      body = () -> proceedToAspect(new LockedByProxy(target, method.method), invocation);
     } else {
-      body = invocation::proceed;
+      // An invocation can proceed only once, and a split run proceeds for each part.
+      MethodCall.Body rest =
+          method.isSplit()
+              ? () -> ((ProxyMethodInvocation) invocation).invocableClone().proceed()
+              : invocation::proceed;
+      body =
+          method.isWoven()
+              ? () -> proceedToAspect(new LockedByProxy(target, method.method), rest)
+              : rest;
     }
     MethodCall call =
-        new MethodCall(method, target, invocation.getArguments(), method.transaction, body);
-    return method.isReactive() ? LockedSubscription.publisher(locker, call) : run(call);
+        new MethodCall(method, target, invocation.getArguments(), method.transaction, body, null);
+    return method.isReactive() ? LockedSubscription.publisher(locker, call) : claimAndRun(call);
   }
 
-  private static @Nullable Object proceedToAspect(LockedByProxy locked, MethodInvocation invocation)
+  private static @Nullable Object proceedToAspect(LockedByProxy locked, MethodCall.Body rest)
       throws Throwable {
     LockedByProxy outer = LOCKED_BY_PROXY.get();
     LOCKED_BY_PROXY.set(locked);
     try {
-      return invocation.proceed();
+      return rest.proceed();
     } finally {
       LOCKED_BY_PROXY.set(outer);
     }
@@ -80,14 +88,30 @@ public final class LockInterceptor {
       return body.proceed();
     }
     LockedMethod method = methods.running(target, woven);
-    MethodCall call = new MethodCall(method, target, arguments, method.wovenTransaction, body);
-    return method.isReactive() ? LockedSubscription.wovenPublisher(locker, call) : run(call);
+    MethodCall call =
+        new MethodCall(method, target, arguments, method.wovenTransaction, body, null);
+    return method.isReactive()
+        ? LockedSubscription.wovenPublisher(locker, call)
+        : claimAndRun(call);
+  }
+
+  /**
+   * A job's scheduled call runs only the parts of its run that this node gets, which may be none.
+   */
+  private @Nullable Object claimAndRun(MethodCall pending) throws Throwable {
+    RunClaimer claimer = pending.claimer();
+    if (claimer == null) {
+      return run(pending);
+    }
+    AtomicReference<@Nullable Object> result = new AtomicReference<>(pending.method().skipped());
+    claimer.forEachPart(part -> result.set(run(pending.asPart(part))));
+    return result.get();
   }
 
   private @Nullable Object run(MethodCall pending) throws Throwable {
     LockedMethod method = pending.method();
     boolean future = method.returns == Returns.FUTURE;
-    Consumer<RunOutcome> onEnd = RunTag.takeFor(pending);
+
     LockedCall call;
     try {
       call =
@@ -100,15 +124,15 @@ public final class LockInterceptor {
                   pending.transaction(),
                   pending.arguments());
     } catch (RuntimeException | Error e) {
-      onEnd.accept(RunOutcomes.refused(e));
+      pending.ended(RunOutcomes.refused(e), e);
       if (future && e instanceof NamedLockException) {
         return CompletableFuture.failedFuture(e);
       }
       throw e;
     }
     if (call == null) {
-      onEnd.accept(RunOutcome.BUSY);
-      return future ? CompletableFuture.completedFuture(null) : Returns.empty(method.returnType);
+      pending.ended(RunOutcome.BUSY, null);
+      return method.skipped();
     }
     Object returned;
     try {
@@ -118,16 +142,16 @@ public final class LockInterceptor {
         waitFor(plain);
       }
     } catch (Throwable failure) {
-      exit(call, failure, onEnd);
+      RunOutcomes.exit(call, failure, pending::ended);
       throw failure;
     }
     if (returned instanceof CompletionStage<?> stage && !hasSucceeded(stage)) {
-      CompletableFuture<?> afterRelease = follow(stage, call, onEnd);
+      CompletableFuture<?> afterRelease = follow(stage, call, pending);
       // Where the method is declared to return any object, its caller may rely on a subclass.
       return future || returned.getClass() == CompletableFuture.class ? afterRelease : returned;
     }
     try {
-      exit(call, null, onEnd);
+      RunOutcomes.exit(call, null, pending::ended);
     } catch (NamedLockException e) {
       if (future) {
         return CompletableFuture.failedFuture(e);
@@ -165,25 +189,12 @@ public final class LockInterceptor {
         && !stage.toCompletableFuture().isCompletedExceptionally();
   }
 
-  private static void exit(
-      LockedCall call, @Nullable Throwable failure, Consumer<RunOutcome> onEnd) {
-    Throwable ending = failure;
-    try {
-      call.exit(failure);
-    } catch (NamedLockException e) {
-      ending = e;
-      throw e;
-    } finally {
-      onEnd.accept(RunOutcomes.ended(call, ending));
-    }
-  }
-
   /**
    * A future that completes like the method's own, but only after the release. Cancelling it is not
    * passed on, as that would complete the method's future while its task goes on.
    */
   private CompletableFuture<?> follow(
-      CompletionStage<?> stage, LockedCall call, Consumer<RunOutcome> onEnd) {
+      CompletionStage<?> stage, LockedCall call, MethodCall pending) {
     call.detach();
     CompletableFuture<@Nullable Object> result = new CompletableFuture<>();
     stage.whenComplete(
@@ -194,7 +205,7 @@ public final class LockInterceptor {
                         : error)
                 .thenAcceptAsync(
                     failure -> {
-                      onEnd.accept(RunOutcomes.ended(call, failure));
+                      pending.ended(RunOutcomes.ended(call, failure), failure);
                       if (failure == null) {
                         result.complete(value);
                       } else {

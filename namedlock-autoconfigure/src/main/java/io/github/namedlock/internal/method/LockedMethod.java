@@ -1,5 +1,6 @@
 package io.github.namedlock.internal.method;
 
+import io.github.namedlock.JobOptions;
 import io.github.namedlock.LockOptions;
 import io.github.namedlock.MysqlNamedLock;
 import io.github.namedlock.OnBusy;
@@ -11,6 +12,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -48,7 +50,9 @@ public final class LockedMethod {
   private final List<NameTemplate> templates;
   private final UnaryOperator<String> placeholders;
   private final boolean async;
-  private final boolean job;
+
+  /** Null unless it is a job. */
+  final @Nullable JobOptions jobOptions;
 
   LockedMethod(
       Method method,
@@ -99,7 +103,34 @@ public final class LockedMethod {
     // A final class needs no proxy, and could have none, unless that is for a transaction.
     boolean overridable = !Modifier.isFinal(type.getModifiers()) && barringModifiers(method) == 0;
     leftToAspect = woven && (asyncBehindProxy || !(overridable || needsTransactionProxy));
-    job = lock.oncePerRun() && MergedAnnotations.from(method).isPresent(Scheduled.class);
+    boolean job = lock.oncePerRun() && MergedAnnotations.from(method).isPresent(Scheduled.class);
+    jobOptions = job ? JobSettings.options(method, options, placeholders) : null;
+    checkJob(asyncBehindProxy);
+  }
+
+  private void checkJob(boolean asyncBehindProxy) {
+    if (!isJob()) {
+      JobSettings.refuseAnnotation(method);
+    } else if (asyncBehindProxy) {
+      throw new InvalidLockException(
+          method,
+          "@Async in ASPECTJ mode would hide from the lock which run is due, so every node would do"
+              + " each run",
+          "Use @EnableAsync in its default mode, or remove @Async.");
+    } else if (isSplit() && outlivesCall()) {
+      throw new InvalidLockException(
+          method,
+          "a job with partitions does one part after another, so it cannot return a future or"
+              + " publisher",
+          "Return void, and finish each part in the method. It may be @Async.");
+    }
+  }
+
+  /** What a call returns that did not run. Not for a publisher. */
+  @Nullable Object skipped() {
+    return returns == Returns.FUTURE
+        ? CompletableFuture.completedFuture(null)
+        : Returns.empty(returnType);
   }
 
   /** Those of its modifiers that keep a subclass, and so a proxy, from overriding a method. */
@@ -183,7 +214,12 @@ public final class LockedMethod {
 
   /** Whether it has a schedule whose runs are each to happen once. */
   public boolean isJob() {
-    return job;
+    return jobOptions != null;
+  }
+
+  /** Whether it is a job with partitions. */
+  public boolean isSplit() {
+    return jobOptions != null && jobOptions.partitions() > 1;
   }
 
   /** Whether a call reaches the advice on another thread, after the caller has returned. */

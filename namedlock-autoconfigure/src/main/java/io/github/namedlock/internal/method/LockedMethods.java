@@ -102,6 +102,7 @@ public final class LockedMethods {
         MergedAnnotations.from(method, MergedAnnotations.SearchStrategy.TYPE_HIERARCHY);
     MysqlNamedLock lock = lock(method, annotations);
     if (lock == null) {
+      JobSettings.refuseAnnotation(method);
       return null;
     }
     if (isKotlinOverload(method) && !Weaving.isWoven(method)) {

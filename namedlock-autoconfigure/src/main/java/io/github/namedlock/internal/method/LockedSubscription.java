@@ -4,6 +4,9 @@ import static java.util.Objects.requireNonNull;
 
 import io.github.namedlock.RunOutcome;
 import io.github.namedlock.internal.core.LockRequest;
+import io.github.namedlock.internal.jobs.RunClaimer;
+import io.github.namedlock.internal.jobs.RunOutcomes;
+import io.github.namedlock.internal.jobs.RunPart;
 import io.github.namedlock.internal.tx.LockedCall;
 import io.github.namedlock.internal.tx.Locker;
 import io.github.namedlock.internal.tx.ReactiveManagerInterceptor;
@@ -13,7 +16,6 @@ import java.util.Set;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -48,7 +50,6 @@ final class LockedSubscription {
   private final Locker locker;
   private final LockedMethod method;
   private final MethodCall pending;
-  private final Consumer<RunOutcome> onEnd;
 
   /** Set by whichever comes first, the start of the work or its cancellation. */
   private final AtomicBoolean decided = new AtomicBoolean();
@@ -65,13 +66,11 @@ final class LockedSubscription {
     this.locker = locker;
     this.pending = pending;
     method = pending.method();
-    onEnd = RunTag.takeFor(pending);
   }
 
   /** What a proxy returns in place of the method's own publisher. */
   static Object publisher(Supplier<Locker> locker, MethodCall pending) {
-    return asReturnType(
-        pending.method(), Flux.defer(() -> new LockedSubscription(locker.get(), pending).run()));
+    return asReturnType(pending.method(), Flux.defer(() -> claimAndRun(locker.get(), pending)));
   }
 
   /**
@@ -87,8 +86,18 @@ final class LockedSubscription {
               EnclosingLocks held = context.getOrDefault(EnclosingLocks.class, null);
               return held != null && held.include(texts(pending.names()), method.isPrefixed())
                   ? Mono.fromCallable(() -> proceed(pending)).flatMapMany(publisher -> publisher)
-                  : new LockedSubscription(locker.get(), pending).run();
+                  : claimAndRun(locker.get(), pending);
             }));
+  }
+
+  /** The scheduler subscribes for each run, on its own thread. */
+  private static Flux<Object> claimAndRun(Locker locker, MethodCall pending) {
+    RunClaimer claimer = pending.claimer();
+    if (claimer == null) {
+      return new LockedSubscription(locker, pending).run();
+    }
+    RunPart part = claimer.claim(0);
+    return part == null ? Flux.empty() : new LockedSubscription(locker, pending.asPart(part)).run();
   }
 
   private static Set<String> texts(List<LockRequest.Name> names) {
@@ -117,13 +126,13 @@ final class LockedSubscription {
               method.onBusy,
               work -> Schedulers.boundedElastic().schedule(work));
     } catch (RuntimeException e) {
-      report(RunOutcome.FAILED);
+      report(RunOutcome.FAILED, e);
       throw e;
     }
     return Mono.fromFuture(granted, true)
         .publishOn(Schedulers.boundedElastic())
-        .doOnError(error -> report(RunOutcomes.refused(error)))
-        .switchIfEmpty(Mono.fromRunnable(() -> report(RunOutcome.BUSY)))
+        .doOnError(error -> report(RunOutcomes.refused(error), error))
+        .switchIfEmpty(Mono.fromRunnable(() -> report(RunOutcome.BUSY, null)))
         .flatMapMany(
             call ->
                 work(call)
@@ -204,7 +213,7 @@ final class LockedSubscription {
     }
     return offThread
         .thenCompose(done -> call.exitLater(failure))
-        .whenComplete((ending, never) -> report(RunOutcomes.ended(call, ending)));
+        .whenComplete((ending, never) -> report(RunOutcomes.ended(call, ending), ending));
   }
 
   /** Gives up whatever is left when the subscription is over, however it ended. */
@@ -213,16 +222,16 @@ final class LockedSubscription {
     granted.whenComplete(
         (call, error) -> {
           if (call == null) {
-            report(RunOutcome.FAILED);
+            report(RunOutcome.FAILED, error);
           } else if (!reported.get()) {
             release(call, new CancellationException());
           }
         });
   }
 
-  private void report(RunOutcome outcome) {
+  private void report(RunOutcome outcome, @Nullable Throwable failure) {
     if (!reported.getAndSet(true)) {
-      onEnd.accept(outcome);
+      pending.ended(outcome, failure);
     }
   }
 }

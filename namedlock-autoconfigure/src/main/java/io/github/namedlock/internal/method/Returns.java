@@ -1,6 +1,7 @@
 package io.github.namedlock.internal.method;
 
 import io.github.namedlock.OnBusy;
+import java.lang.reflect.Array;
 import java.lang.reflect.Method;
 import java.util.List;
 import java.util.Map;
@@ -133,6 +134,8 @@ enum Returns {
 
   /** What a skipped call of a {@link #VALUE} method returns. */
   static @Nullable Object empty(Class<?> type) {
-    return EMPTY.get(type);
+    return type.isPrimitive() && type != void.class
+        ? Array.get(Array.newInstance(type, 1), 0)
+        : EMPTY.get(type);
   }
 }

@@ -1,5 +1,7 @@
 package io.github.namedlock.internal.method;
 
+import io.github.namedlock.internal.jobs.RunTag;
+import java.util.List;
 import java.util.stream.Stream;
 import org.aopalliance.intercept.MethodInterceptor;
 import org.aopalliance.intercept.MethodInvocation;
@@ -9,51 +11,57 @@ import org.springframework.aop.ProxyMethodInvocation;
 import org.springframework.aop.framework.Advised;
 import org.springframework.aop.framework.AopProxyUtils;
 import org.springframework.aop.support.NameMatchMethodPointcutAdvisor;
+import org.springframework.scheduling.annotation.AsyncAnnotationAdvisor;
 
 /**
  * Carries a {@link RunTag} past the advice that comes before the lock's, which may move the call to
  * another thread, as {@code @Async} does. For that stretch the tag is on the invocation.
  */
-public final class RunTagAdvice {
+final class RunTagAdvice {
+
   private static final String ATTRIBUTE = RunTag.class.getName();
 
   private RunTagAdvice() {}
 
   /** Adds it to each proxy around a bean, once they have all their other advice. */
-  public static void addTo(Object bean, LockedMethod job) {
+  static void addTo(Object bean, AnnotatedJob job) {
     for (Object layer = bean; layer != null; layer = AopProxyUtils.getSingletonTarget(layer)) {
       if (layer instanceof Advised proxy && !proxy.isFrozen()) {
-        long beforeLock =
-            Stream.of(proxy.getAdvisors()).takeWhile(one -> !(one instanceof LockAdvisor)).count();
-        proxy.addAdvisor((int) beforeLock, advisor(job, RunTagAdvice::moveToThread));
-        proxy.addAdvisor(0, advisor(job, RunTagAdvice::moveToInvocation));
+        List<Advisor> before =
+            Stream.of(proxy.getAdvisors()).takeWhile(one -> !(one instanceof LockAdvisor)).toList();
+        // Straight after @Async too, so that the tries of a retry on its thread are one run.
+        for (int position = before.size(); position > 0; position--) {
+          if (position == before.size()
+              || before.get(position - 1) instanceof AsyncAnnotationAdvisor) {
+            proxy.addAdvisor(position, advisor(job, RunTagAdvice::putOnThread));
+          }
+        }
+        proxy.addAdvisor(0, advisor(job, invocation -> putOnInvocation(job, invocation)));
+      } else if (layer instanceof Advised && job.isAsync()) {
+        throw new InvalidLockException(
+            job.method.method,
+            "its proxy is frozen, so an @Async run could not be told from any other call",
+            "Do not freeze the proxy, or remove @Async.");
       }
     }
   }
 
-  private static Advisor advisor(LockedMethod job, MethodInterceptor advice) {
+  private static Advisor advisor(AnnotatedJob job, MethodInterceptor advice) {
     NameMatchMethodPointcutAdvisor advisor = new NameMatchMethodPointcutAdvisor(advice);
-    advisor.setMappedName(job.method().getName());
+    advisor.setMappedName(job.method.method.getName());
     return advisor;
   }
 
-  private static @Nullable Object moveToInvocation(MethodInvocation invocation) throws Throwable {
-    RunTag tag = RunTag.swap(null);
-    try {
-      ((ProxyMethodInvocation) invocation).setUserAttribute(ATTRIBUTE, tag);
-      return invocation.proceed();
-    } finally {
-      RunTag.swap(tag);
-    }
+  private static @Nullable Object putOnInvocation(AnnotatedJob job, MethodInvocation invocation)
+      throws Throwable {
+    ((ProxyMethodInvocation) invocation)
+        .setUserAttribute(ATTRIBUTE, RunTag.of(job.target, job.method.method));
+    return invocation.proceed();
   }
 
-  private static @Nullable Object moveToThread(MethodInvocation invocation) throws Throwable {
-    RunTag outer =
-        RunTag.swap((RunTag) ((ProxyMethodInvocation) invocation).getUserAttribute(ATTRIBUTE));
-    try {
-      return invocation.proceed();
-    } finally {
-      RunTag.swap(outer);
-    }
+  private static @Nullable Object putOnThread(MethodInvocation invocation) throws Throwable {
+    return ((ProxyMethodInvocation) invocation).getUserAttribute(ATTRIBUTE) instanceof RunTag tag
+        ? tag.resume(invocation::proceed)
+        : invocation.proceed();
   }
 }

@@ -191,7 +191,11 @@ final class MysqlConnection implements LockConnection {
       case TAKE -> {
         // Only a free name is taken, or the session's re-entrancy could grant it to two threads.
         call(sql, "IFNULL(IS_USED_LOCK(", command, ")+1,");
-        call(sql, "GET_LOCK(", command, ",0))");
+        String condition = command.condition();
+        if (condition != null) {
+          Sql.literal(sql.append("IF(IS_USED_LOCK("), condition).append(")=CONNECTION_ID(),");
+        }
+        call(sql, "GET_LOCK(", command, condition == null ? ",0))" : ",0),0))");
       }
       case WAIT -> call(sql, "GET_LOCK(", command, "," + command.argument() + ")");
       case RELEASE, PROBE -> {

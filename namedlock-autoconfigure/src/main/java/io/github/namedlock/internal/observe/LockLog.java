@@ -11,7 +11,7 @@ import java.util.concurrent.ConcurrentHashMap;
 public final class LockLog implements NamedLockListener {
   private static final BackgroundLog log = new BackgroundLog(LockLog.class);
 
-  /** The jobs whose last run fell to an outage, which is then not reported again. */
+  /** The labels of the jobs whose last run fell to an outage, which is then not reported again. */
   private final Set<String> inOutage = ConcurrentHashMap.newKeySet();
 
   @Override
@@ -45,9 +45,9 @@ public final class LockLog implements NamedLockListener {
   @Override
   public void runEnded(RunEvent event) {
     boolean outage = event.outcome() == RunOutcome.UNAVAILABLE;
-    boolean news = outage ? inOutage.add(event.job()) : event.outcome() == RunOutcome.BUSY;
+    boolean news = outage ? inOutage.add(event.label()) : event.outcome() == RunOutcome.BUSY;
     if (!outage) {
-      inOutage.remove(event.job());
+      inOutage.remove(event.label());
     }
     if (news) {
       log.warn(

@@ -6,7 +6,7 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import io.github.namedlock.NamedLockListener;
 import io.github.namedlock.RunOutcome;
 import io.github.namedlock.internal.core.LockEngine;
-import io.github.namedlock.internal.jobs.Jobs;
+import io.github.namedlock.internal.jobs.JobRegistry;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
@@ -36,10 +36,11 @@ public final class LockMetrics implements NamedLockListener {
     this.registry = registry;
   }
 
-  public static void bind(MeterRegistry registry, LockEngine engine, Jobs jobs) {
+  public static void bind(MeterRegistry registry, LockEngine engine, JobRegistry jobs) {
     LockMetrics metrics = new LockMetrics(registry);
+    // In this order, the timer never registers a job's meters, and so never waits for the registry.
+    jobs.watch(job -> metrics.job(job.label()));
     engine.events().addInline(metrics);
-    jobs.watch(job -> metrics.job(job.name()));
     metrics.gauge("held", "Locks held on this node", () -> ages(engine).count());
     metrics.gauge(
         "waiters",
@@ -101,14 +102,7 @@ public final class LockMetrics implements NamedLockListener {
         task -> {
           JobMeters meters = new JobMeters(new EnumMap<>(RunOutcome.class), new AtomicLong());
           for (RunOutcome outcome : RunOutcome.values()) {
-            meters
-                .runs()
-                .put(
-                    outcome,
-                    Counter.builder("namedlock.job.runs")
-                        .description("Due runs, by what this node did with them")
-                        .tags("task", task, "outcome", outcome.name().toLowerCase(Locale.ROOT))
-                        .register(registry));
+            meters.runs().put(outcome, runs(task, outcome, false));
           }
           TimeGauge.builder("namedlock.job.last.success", meters.lastSuccess()::get, MILLISECONDS)
               .description("When a run last succeeded on this node, since the epoch, or 0")
@@ -116,6 +110,14 @@ public final class LockMetrics implements NamedLockListener {
               .register(registry);
           return meters;
         });
+  }
+
+  private Counter runs(String task, RunOutcome outcome, boolean manual) {
+    return Counter.builder("namedlock.job.runs")
+        .description("Runs and parts of runs, by what this node did with them")
+        .tags("task", task, "outcome", outcome.name().toLowerCase(Locale.ROOT))
+        .tag("manual", Boolean.toString(manual))
+        .register(registry);
   }
 
   @Override
@@ -160,10 +162,14 @@ public final class LockMetrics implements NamedLockListener {
 
   @Override
   public void runEnded(RunEvent event) {
-    JobMeters meters = job(event.job());
+    JobMeters meters = job(event.label());
     if (event.outcome() == RunOutcome.RAN) {
       meters.lastSuccess().set(System.currentTimeMillis());
     }
-    requireNonNull(meters.runs().get(event.outcome())).increment();
+    if (event.manual()) {
+      runs(event.label(), event.outcome(), true).increment();
+    } else {
+      requireNonNull(meters.runs().get(event.outcome())).increment();
+    }
   }
 }

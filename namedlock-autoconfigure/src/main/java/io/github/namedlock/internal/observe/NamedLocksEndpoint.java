@@ -7,8 +7,8 @@ import io.github.namedlock.LockOptions;
 import io.github.namedlock.NamedLockListener;
 import io.github.namedlock.RunOutcome;
 import io.github.namedlock.internal.core.LockEngine;
-import io.github.namedlock.internal.jobs.Jobs;
-import io.github.namedlock.internal.jobs.ScheduledJob;
+import io.github.namedlock.internal.jobs.JobRegistry;
+import io.github.namedlock.internal.jobs.Schedule;
 import io.github.namedlock.internal.tx.Locker;
 import java.time.Instant;
 import java.util.Comparator;
@@ -28,7 +28,7 @@ public final class NamedLocksEndpoint {
   public record Summary(
       LockHealth session, List<LockEngine.LockState> locks, List<JobState> jobs) {}
 
-  /** One schedule of a locked method. {@code running} is about this node. */
+  /** One schedule of a job. {@code running} is about this node. */
   public record JobState(
       String name,
       List<String> locks,
@@ -45,9 +45,9 @@ public final class NamedLocksEndpoint {
   public record Holders(Lookup prefixed, Lookup bare) {}
 
   private final Locker locker;
-  private final Jobs jobs;
+  private final JobRegistry jobs;
 
-  public NamedLocksEndpoint(Locker locker, Jobs jobs) {
+  public NamedLocksEndpoint(Locker locker, JobRegistry jobs) {
     this.locker = locker;
     this.jobs = jobs;
   }
@@ -60,15 +60,15 @@ public final class NamedLocksEndpoint {
         engine.snapshot().stream()
             .sorted(Comparator.comparing(LockEngine.LockState::name))
             .toList(),
-        jobs.all().stream().map(NamedLocksEndpoint::state).toList());
+        jobs.schedules().stream().map(NamedLocksEndpoint::state).toList());
   }
 
-  private static JobState state(ScheduledJob job) {
+  private static JobState state(Schedule job) {
     NamedLockListener.RunEvent last = job.last();
     return new JobState(
-        job.name(),
+        job.job().name(),
         job.lockNames(),
-        job.schedule(),
+        job.timetable().key(),
         job.isRunning(),
         last == null ? null : last.outcome(),
         last == null ? null : last.due(),

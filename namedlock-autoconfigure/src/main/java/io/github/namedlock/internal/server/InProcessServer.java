@@ -41,6 +41,10 @@ public final class InProcessServer {
       command.setAnswer(
           switch (command.kind()) {
             case TAKE, WAIT -> {
+              String condition = command.condition();
+              if (holder == null && condition != null && holders.get(fold(condition)) != client) {
+                yield 0;
+              }
               if (holder == null) {
                 holders.put(name, client);
                 yield LockCommand.GRANTED;

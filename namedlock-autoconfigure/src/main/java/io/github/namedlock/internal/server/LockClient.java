@@ -14,17 +14,31 @@ import org.jspecify.annotations.Nullable;
  */
 public final class LockClient implements AutoCloseable {
 
+  /** One to take locks, one to wait and one to find deadlocks. */
+  public static final int FEWEST_CONNECTIONS = 3;
+
   private final Lease lease;
   private final OpenSessions sessions;
   private final SharedSession shared;
+  private final SharedSession markers;
   private final SpareSessions spares;
   private final NodeBadges badges;
 
   public LockClient(ServerSettings settings, LibraryThreads threads) {
     lease = settings.lease();
     sessions = new OpenSessions(settings, threads);
-    shared = new SharedSession(sessions, lease, threads);
-    spares = new SpareSessions(sessions, threads, settings.maxConnections() - 1);
+    shared = new SharedSession(SharedSession.Purpose.LOCKS, sessions, lease, threads);
+    int most = settings.maxConnections();
+    if (most > FEWEST_CONNECTIONS) {
+      SharedSession own =
+          new SharedSession(SharedSession.Purpose.MARKERS, sessions, lease, threads);
+      threads.onTick(own::tick);
+      markers = own;
+      spares = new SpareSessions(sessions, threads, () -> most - (own.isWanted() ? 2 : 1));
+    } else {
+      markers = shared;
+      spares = new SpareSessions(sessions, threads, () -> most - 1);
+    }
     badges = new NodeBadges(settings.node());
     threads.onTick(spares::tick);
     threads.onTick(shared::tick);
@@ -48,6 +62,14 @@ public final class LockClient implements AutoCloseable {
   /** The shared session, if there is one now. */
   public @Nullable LeasedSession current() {
     return shared.current();
+  }
+
+  /**
+   * Where jobs keep their markers. If the budget allows, that is a session of its own, because
+   * MariaDB slows down with the number of names that a session holds.
+   */
+  public SharedSession markerSession() {
+    return markers;
   }
 
   /** Why there is no shared session, or null if there is one or none was asked for. */
@@ -99,6 +121,7 @@ public final class LockClient implements AutoCloseable {
    */
   public boolean disconnect() {
     boolean wanted = shared.letGo(false);
+    markers.letGo(false);
     sessions.closeAll();
     return wanted;
   }
@@ -106,6 +129,7 @@ public final class LockClient implements AutoCloseable {
   @Override
   public void close() {
     shared.letGo(true);
+    markers.letGo(true);
     sessions.closeAll();
   }
 }

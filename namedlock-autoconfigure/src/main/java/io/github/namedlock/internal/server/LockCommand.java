@@ -1,5 +1,7 @@
 package io.github.namedlock.internal.server;
 
+import org.jspecify.annotations.Nullable;
+
 /**
  * One lock function to evaluate on a session, and its answer. The answer is written by the thread
  * that sends the statement, and read once the request's future has completed.
@@ -31,6 +33,7 @@ public final class LockCommand {
   private final Kind kind;
   private final String name;
   private final long argument;
+  private @Nullable String condition;
   private long answer;
   private String text = "";
 
@@ -42,6 +45,18 @@ public final class LockCommand {
 
   public static LockCommand take(String name) {
     return new LockCommand(Kind.TAKE, name, 0);
+  }
+
+  /** Like {@link #take}, but only looks at the name unless the session has {@code other}. */
+  public static LockCommand takeIfHolding(String name, String other) {
+    LockCommand command = take(name);
+    command.condition = other;
+    return command;
+  }
+
+  /** The name that the session must have for a {@code TAKE} to take its own, if any. */
+  public @Nullable String condition() {
+    return condition;
   }
 
   static LockCommand waitFor(String name, long seconds) {

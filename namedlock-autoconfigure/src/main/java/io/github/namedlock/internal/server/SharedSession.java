@@ -7,10 +7,10 @@ import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Keeps the one session on which all threads take and release without waiting: opens it on first
- * use, and again whenever it is lost. The monitor guards the attempt and is never held during I/O.
+ * Keeps a session on which all threads take and release without waiting: opens it on first use, and
+ * again whenever it is lost. The monitor guards the attempt and is never held during I/O.
  */
-final class SharedSession {
+public final class SharedSession {
 
   private static final BackgroundLog log = new BackgroundLog(SharedSession.class);
   private static final long PAUSE_AFTER_SUCCESS = MILLISECONDS.toNanos(20);
@@ -18,28 +18,45 @@ final class SharedSession {
 
   private record Attempt(CompletableFuture<LeasedSession> result, long startedAt) {}
 
+  /** What a session is kept for, in the words of the log. */
+  enum Purpose {
+    LOCKS("Lock session", "No lock can be taken"),
+    MARKERS("Session for the runs of jobs", "No run of a job can be claimed");
+
+    private final String name;
+    private final String withoutIt;
+
+    Purpose(String name, String withoutIt) {
+      this.name = name;
+      this.withoutIt = withoutIt;
+    }
+  }
+
+  private final Purpose purpose;
   private final OpenSessions sessions;
   private final Lease lease;
   private final LibraryThreads threads;
   private @Nullable Attempt attempt;
   private boolean closed;
+  private volatile boolean wanted;
   private volatile long notBefore = System.nanoTime();
   private volatile @Nullable LeasedSession latest;
   private volatile @Nullable Spelling spelling;
   private volatile @Nullable SessionFailure failure;
 
-  SharedSession(OpenSessions sessions, Lease lease, LibraryThreads threads) {
+  SharedSession(Purpose purpose, OpenSessions sessions, Lease lease, LibraryThreads threads) {
+    this.purpose = purpose;
     this.sessions = sessions;
     this.lease = lease;
     this.threads = threads;
   }
 
-  @Nullable LeasedSession current() {
+  public @Nullable LeasedSession current() {
     LeasedSession session = latest;
     return session != null && session.isValid() ? session : null;
   }
 
-  @Nullable Spelling spelling() {
+  public @Nullable Spelling spelling() {
     return spelling;
   }
 
@@ -50,8 +67,13 @@ final class SharedSession {
     return failed != null || last == null || last.isValid() ? failed : last.failure();
   }
 
+  /** Whether it has been asked for, and not let go since. */
+  boolean isWanted() {
+    return wanted;
+  }
+
   /** The session, or the outcome of one attempt to open it. */
-  synchronized CompletableFuture<LeasedSession> connect() {
+  public synchronized CompletableFuture<LeasedSession> connect() {
     if (closed) {
       return CompletableFuture.failedFuture(SessionFailure.SHUT_DOWN);
     }
@@ -59,6 +81,7 @@ final class SharedSession {
     if (current != null) {
       return CompletableFuture.completedFuture(current);
     }
+    wanted = true;
     sessions.allowOpening();
     if (attempt == null || attempt.result().isDone()) {
       threads.startTimer();
@@ -111,8 +134,9 @@ final class SharedSession {
     }
     try {
       log.info(
-          "Lock session open on %s: prefix %s, lease %d s, connection id %d"
+          "%s open on %s: prefix %s, lease %d s, connection id %d"
               .formatted(
+                  purpose.name,
                   session.connection().server(),
                   Names.quote(requireNonNull(spelling).prefix()),
                   lease.seconds(),
@@ -162,7 +186,7 @@ final class SharedSession {
       }
       notBefore = System.nanoTime() + PAUSE_AFTER_FAILURE;
       if (failure == null) {
-        log.warn("No lock can be taken until this is resolved: " + cause.reason());
+        log.warn(purpose.withoutIt + " until this is resolved: " + cause.reason());
       }
       failure = cause;
     }
@@ -176,10 +200,11 @@ final class SharedSession {
    */
   boolean letGo(boolean forGood) {
     Attempt pending;
-    boolean wanted;
+    boolean wasWanted;
     synchronized (this) {
       closed |= forGood;
-      wanted = attempt != null;
+      wasWanted = wanted;
+      wanted = false;
       pending = pending();
       attempt = null;
       latest = null;
@@ -188,6 +213,6 @@ final class SharedSession {
     if (pending != null) {
       pending.result().completeExceptionally(SessionFailure.SHUT_DOWN);
     }
-    return wanted;
+    return wasWanted;
   }
 }

@@ -10,6 +10,7 @@ import java.util.Iterator;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.function.IntSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -44,12 +45,12 @@ final class SpareSessions {
 
   private final OpenSessions sessions;
   private final LibraryThreads threads;
-  private final int limit;
+  private final IntSupplier limit;
   private final Set<SpareTask<?>> queued = new LinkedHashSet<>();
   private final List<Spare> spares = new ArrayList<>();
   private volatile long openNotBefore = System.nanoTime();
 
-  SpareSessions(OpenSessions sessions, LibraryThreads threads, int limit) {
+  SpareSessions(OpenSessions sessions, LibraryThreads threads, IntSupplier limit) {
     this.sessions = sessions;
     this.threads = threads;
     this.limit = limit;
@@ -80,8 +81,9 @@ final class SpareSessions {
       }
     }
     long opening = spares.stream().filter(spare -> spare.session == null).count();
-    long tasks = queued.stream().filter(task -> !task.isCancelled()).limit(limit).count();
-    while (opening < tasks && spares.size() < limit && startSpare()) {
+    long tasks =
+        queued.stream().filter(task -> !task.isCancelled()).limit(limit.getAsInt()).count();
+    while (opening < tasks && spares.size() < limit.getAsInt() && startSpare()) {
       opening++;
     }
     // Polling alone never wins against other nodes, which wait on the server. So where long holds

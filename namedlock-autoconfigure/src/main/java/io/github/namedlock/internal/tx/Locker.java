@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.github.namedlock.HeldLock;
 import io.github.namedlock.LockHolder;
 import io.github.namedlock.LockOptions;
+import io.github.namedlock.NamedLockException;
 import io.github.namedlock.NamedLockUnavailableException;
 import io.github.namedlock.NamedLocks;
 import io.github.namedlock.OnBusy;
@@ -29,6 +30,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.RejectedExecutionException;
@@ -49,6 +51,7 @@ public final class Locker implements NamedLocks {
   private final Defaults defaults;
   private final TransactionTracker tracker;
   private final CallerTransactions transactions;
+  private volatile Set<String> splitNames = Set.of();
   private volatile ObservationRegistry observations = ObservationRegistry.NOOP;
 
   public Locker(
@@ -61,6 +64,11 @@ public final class Locker implements NamedLocks {
 
   public LockEngine engine() {
     return engine;
+  }
+
+  /** Sets the lock names of the jobs whose runs are split. Such a name would exclude no part. */
+  public void refuseSplitNames(Set<String> names) {
+    splitNames = names;
   }
 
   public void observeWith(ObservationRegistry observations) {
@@ -210,6 +218,20 @@ public final class Locker implements NamedLocks {
   }
 
   private LockRequest request(List<LockRequest.Name> names, LockOptions options) {
+    Set<String> split = splitNames;
+    for (int i = 0; !split.isEmpty() && i < names.size(); i++) {
+      String name = names.get(i).text();
+      if (split.contains(name)) {
+        throw new NamedLockException(
+            "Lock "
+                + Names.quote(name)
+                + " cannot be taken, because it belongs to a job with partitions, whose parts each"
+                + " have a lock of their own. Use another name, or run the job with"
+                + " NamedJobs.runNow.",
+            null,
+            name);
+      }
+    }
     return new LockRequest(
         names, options, Objects.requireNonNullElse(options.timeout(), defaults.timeout()));
   }

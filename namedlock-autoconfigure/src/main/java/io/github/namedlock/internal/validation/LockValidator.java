@@ -43,6 +43,7 @@ public final class LockValidator implements BeanPostProcessor, SmartInitializing
   private final ConfigurableListableBeanFactory beans;
   private final LockedMethods methods;
   private final Observer observer;
+  private final SplitNames splitNames = new SplitNames();
   private final Set<Class<?>> checkedTypes = ConcurrentHashMap.newKeySet();
   private final Set<Class<?>> withSafeFinals = ConcurrentHashMap.newKeySet();
 
@@ -119,6 +120,7 @@ public final class LockValidator implements BeanPostProcessor, SmartInitializing
     if (!checkedTypes.contains(type)) {
       unwoven(locked).forEach(method -> Reachability.check(method, type));
       checkCode(type, locked);
+      locked.values().forEach(splitNames::check);
       checkedTypes.add(type);
     }
     if (beans.containsBeanDefinition(name)

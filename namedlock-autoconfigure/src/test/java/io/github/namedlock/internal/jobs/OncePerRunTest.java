@@ -11,7 +11,9 @@ import java.time.ZoneId;
 import java.time.ZoneOffset;
 import java.time.ZonedDateTime;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
+import java.util.stream.Collectors;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -237,6 +239,102 @@ class OncePerRunTest {
             .map(ZonedDateTime::toEpochSecond)
             .toList();
     assertThat(simulation.runs).extracting(Run::id).isNotEmpty().isEqualTo(expected);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"1, 1", "3, 1", "3, 3"})
+  void aFixedRateCarriesOnWhenClocksStepForwardAndBack(int nodes, int stepping) {
+    List<Node> stepped = start(rate(2), nodes, START, new int[nodes]).subList(0, stepping);
+    simulation.pass(Duration.ofSeconds(30));
+    stepped.forEach(node -> node.stepClock(Duration.ofHours(1)));
+    simulation.pass(Duration.ofSeconds(90));
+    stepped.forEach(node -> node.stepClock(Duration.ofHours(-1)));
+    simulation.pass(Duration.ofSeconds(30));
+    // Whichever node is left, neither its own state nor another's flag may keep it from the runs.
+    stepped.stream().skip(1).forEach(Node::stop);
+    simulation.pass(Duration.ofMinutes(2));
+
+    assertEachRunOnce(Duration.ZERO);
+    assertThat(simulation.runs).hasSizeGreaterThan(130);
+  }
+
+  @ParameterizedTest
+  @ValueSource(longs = {0, 1, 2, 3, 4, 5, 6, 7})
+  void theRunsOfANodeFarAheadAreSeenHoweverBrieflyItStays(long seed) {
+    start(seed % 2 == 0 ? cron("* * * * * *", "UTC") : rate(1), seed, START, 0, 0);
+    for (int visit = 0; visit < 5; visit++) {
+      simulation.pass(Duration.ofSeconds(35));
+      Node visitor = simulation.startNode(Duration.ofSeconds(5 + simulation.random.nextInt(25)));
+      simulation.pass(Duration.ofMillis(2500L + simulation.random.nextInt(3000)));
+      visitor.stop();
+    }
+    simulation.pass(Duration.ofMinutes(1));
+
+    assertEachRunOnce(Duration.ZERO);
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {true, false})
+  void pausedNodesRepeatOnlyTheRunsThatNoNodeWasAwakeToSee(boolean oneAwake) {
+    List<Node> nodes = start(rate(2), 1, START, 0, 0, 0);
+    simulation.claims = false;
+    Node witness = simulation.startNode(Duration.ZERO);
+    simulation.pass(Duration.ofSeconds(19));
+    int before = simulation.runs.size();
+    simulation.pass(Duration.ofSeconds(1));
+    Stream.of(nodes.get(0), nodes.get(1)).forEach(node -> node.freeze(Duration.ofSeconds(9)));
+    if (!oneAwake) {
+      witness.crash();
+    }
+    simulation.pass(Duration.ofSeconds(6));
+    nodes.get(2).stop();
+    List<Long> unseen = simulation.runs.stream().skip(before).map(Run::id).toList();
+    simulation.pass(Duration.ofSeconds(20));
+
+    List<Long> all = simulation.runs.stream().map(Run::id).toList();
+    List<Long> repeated = all.stream().filter(id -> Collections.frequency(all, id) > 1).toList();
+    assertThat(unseen).isNotEmpty();
+    assertThat(repeated).isSubsetOf(oneAwake ? List.of() : unseen);
+  }
+
+  @Test
+  void aNodeThatDoesNotClaimStillPassesMarkersOn() {
+    Node first = start(rate(86_400), 1, START, 0).get(0);
+    simulation.claims = false;
+    simulation.startNode(Duration.ZERO);
+    simulation.pass(Duration.ofSeconds(10));
+    first.stop();
+    simulation.pass(Duration.ofHours(1));
+    simulation.claims = true;
+    Node last = simulation.startNode(Duration.ZERO);
+    simulation.pass(Duration.ofSeconds(10));
+    assertThat(simulation.runs).hasSize(1);
+
+    last.stop();
+    simulation.pass(Duration.ofDays(1));
+    assertThat(simulation.runs).hasSize(1);
+  }
+
+  @ParameterizedTest
+  @MethodSource("schedules")
+  void aDeployThatChangesTheNumberOfPartsSplitsEachRunInOneWay(Timetable timetable, long seed) {
+    List<Node> nodes = start(timetable, seed, START, 0, 3, -3);
+    for (int i = 0; i < 12; i++) {
+      simulation.pass(Duration.ofMillis(8000L + simulation.random.nextInt(20_000)));
+      nodes.remove(0).stop();
+      simulation.partitions = List.of(4, 3, 1, 4).get(i / 3);
+      nodes.add(simulation.startNode(Duration.ofSeconds(3L * (i % 3 - 1))));
+    }
+    simulation.pass(Duration.ofMinutes(2));
+
+    assertThat(simulation.runs).extracting(Run::parts).contains(4);
+    assertThat(simulation.runs.stream().collect(Collectors.groupingBy(Run::id)).values())
+        .allSatisfy(
+            parts ->
+                assertThat(parts)
+                    .allMatch(part -> part.parts() == parts.size())
+                    .extracting(Run::part)
+                    .doesNotHaveDuplicates());
   }
 
   @Test

@@ -1,12 +1,14 @@
 package io.github.namedlock.internal.jobs;
 
-import static org.assertj.core.api.Assertions.fail;
-
+import io.github.namedlock.JobOptions;
+import io.github.namedlock.NamedLockListener;
 import io.github.namedlock.RunOutcome;
 import io.github.namedlock.internal.server.HelperSession;
 import io.github.namedlock.internal.server.InProcessServer;
 import io.github.namedlock.internal.server.LockCommand;
 import io.github.namedlock.internal.server.LockConnection;
+import io.github.namedlock.internal.server.Spelling;
+import java.lang.reflect.Method;
 import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
@@ -21,18 +23,18 @@ import java.util.PriorityQueue;
 import java.util.Random;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ScheduledFuture;
-import java.util.function.Consumer;
+import java.util.function.BiConsumer;
 import java.util.function.Supplier;
+import org.springframework.scheduling.TaskScheduler;
 import org.springframework.scheduling.concurrent.ConcurrentTaskScheduler;
 import org.springframework.scheduling.support.TaskUtils;
 
 /**
- * Nodes that share one job, in simulated time. Each has its own clock, and a {@link JobScheduler}
- * in front of Spring's scheduler with one thread.
+ * Nodes that share one job, in simulated time. Each has its own clock, a {@link JobRegistry} and a
+ * {@link SchedulerDecorator} in front of Spring's scheduler with one thread.
  */
 final class Simulation {
-  record Run(long id, int node, Instant start, Instant end) {}
+  record Run(long id, int part, int parts, int node, Instant start, Instant end) {}
 
   private record Event(Instant at, long order, Runnable action) {}
 
@@ -40,6 +42,13 @@ final class Simulation {
   final List<RunOutcome> skips = new ArrayList<>();
   final Random random;
   Supplier<Duration> jobLength = () -> Duration.ofMillis(5);
+
+  /** For the nodes that start from now on. */
+  int partitions = 1;
+
+  boolean claims = true;
+
+  private static final Spelling SPELLING = new Spelling("", "", "");
 
   private final Timetable timetable;
   private final InProcessServer server = new InProcessServer();
@@ -83,19 +92,19 @@ final class Simulation {
     events.add(new Event(time.isBefore(now) ? now : time, order++, action));
   }
 
-  final class Node extends Clock implements Job.Host, JobScheduler.LockedJob {
+  final class Node extends Clock implements JobNode, NamedLockListener {
     private final int number;
-    private final Duration skew;
-    private final RunMarkers markers = new RunMarkers("job", timetable, this);
-    private final Job job = new Job(timetable, this);
+    private final int partitions = Simulation.this.partitions;
+    private Duration skew;
+    private final JobRegistry registry = new JobRegistry(this, claims);
     private final SimulatedExecutor executor =
         new SimulatedExecutor(() -> now, Simulation.this::at);
     private final ConcurrentTaskScheduler spring = new ConcurrentTaskScheduler(executor);
     private Link link;
     private Instant connectedAt;
     private Instant lastCallAt = Instant.MIN;
-    private Instant firing;
-    private Instant lastFired;
+
+    private Instant frozenUntil = Instant.MIN;
     private boolean gone;
 
     private Node(int number, Duration skew) {
@@ -104,8 +113,15 @@ final class Simulation {
       tick(0);
       spring.setClock(this);
       spring.setErrorHandler(TaskUtils.LOG_AND_PROPAGATE_ERROR_HANDLER);
-      JobScheduler scheduler = new JobScheduler(spring, (task, schedule) -> this);
-      Runnable task = () -> fail("the task ran without a claim");
+      Job job = new SimulatedJob();
+      Runnable task = job::call;
+      Schedule schedule = new Schedule(job, "", timetable);
+      schedule.setClockIfAbsent(this);
+      registry.add(schedule);
+      TaskScheduler scheduler =
+          new SchedulerDecorator(
+              spring,
+              (given, same) -> new TaggingTask(registry, spring, task, List.of(schedule), true));
       if (timetable instanceof Timetable.Cron cron) {
         scheduler.schedule(task, cron.trigger());
       } else if (timetable.pause().isZero()) {
@@ -123,11 +139,30 @@ final class Simulation {
         link = new Link(server.open(""));
         connectedAt = now;
       }
-      job.tick();
-      if (link != null && count % 20 == 0) {
-        markers.look(link);
+      if (now.isAfter(frozenUntil)) {
+        registry.retryWaitingRuns();
+        if (link != null && count % 20 == 0) {
+          registry.look(link);
+        }
       }
       at(now.plusMillis(50), () -> tick(count + 1));
+    }
+
+    void stepClock(Duration step) {
+      skew = skew.plus(step);
+    }
+
+    /** Ends it without the wait for its markers to be seen. */
+    void crash() {
+      executor.shutdown();
+      gone = true;
+      disconnect();
+    }
+
+    /** Stops its scheduler and its timer, as a long pause of the JVM does, but not its session. */
+    void freeze(Duration time) {
+      executor.occupy(time);
+      frozenUntil = now.plus(time);
     }
 
     void blockScheduler(Duration time) {
@@ -171,37 +206,12 @@ final class Simulation {
     }
 
     @Override
-    public Clock clock() {
-      return this;
+    public String name() {
+      return "node " + number;
     }
 
     @Override
-    public Timetable timetable() {
-      return timetable;
-    }
-
-    @Override
-    public Duration untilSettled() {
-      return Duration.ofMillis(2120);
-    }
-
-    @Override
-    public void setNextDue(Instant nextDue) {}
-
-    @Override
-    public void setFuture(ScheduledFuture<?> future) {}
-
-    @Override
-    public void fire(Instant due) {
-      lastFired = due;
-      firing = due;
-      job.fire(due);
-    }
-
-    @Override
-    public HelperSession settledSession() {
-      return link != null && !now.isBefore(connectedAt.plusMillis(2100)) ? link : null;
-    }
+    public void connect() {}
 
     @Override
     public HelperSession session() {
@@ -209,33 +219,89 @@ final class Simulation {
     }
 
     @Override
-    public RunMarkers markers() {
-      return markers;
+    public Duration sessionAge() {
+      return link == null ? Duration.ZERO : Duration.between(connectedAt, now);
     }
 
     @Override
-    public void resubmit(Runnable attempt) {
-      Instant due = lastFired;
-      spring.schedule(
-          () -> {
-            firing = due;
-            attempt.run();
-          },
-          instant());
+    public Spelling spelling() {
+      return SPELLING;
     }
 
     @Override
-    public void call(Instant nextDue, Consumer<RunOutcome> onEnd) {
-      lastCallAt = now;
-      Instant end = executor.occupy(jobLength.get());
-      runs.add(new Run(timetable.runAt(firing), number, now, end));
-      at(end, () -> onEnd.accept(RunOutcome.RAN));
+    public long nanoTime() {
+      return Duration.between(Instant.EPOCH, executor.now()).toNanos();
     }
 
     @Override
-    public void report(Instant due, RunOutcome outcome, boolean called) {
-      if (!called) {
-        skips.add(outcome);
+    public void execute(Runnable work) {
+      work.run();
+    }
+
+    @Override
+    public <E> void fire(E event, BiConsumer<NamedLockListener, E> method) {
+      method.accept(this, event);
+    }
+
+    @Override
+    public void refuseLocks(Set<String> names) {}
+
+    @Override
+    public void runSkipped(RunEvent event) {
+      skips.add(event.outcome());
+    }
+
+    /** Stands in for the lock's advice and the method. */
+    private final class SimulatedJob implements Job {
+      @Override
+      public String name() {
+        return "job";
+      }
+
+      @Override
+      public String label() {
+        return name();
+      }
+
+      @Override
+      public JobOptions options() {
+        return JobOptions.defaults().withPartitions(partitions);
+      }
+
+      @Override
+      public List<String> lockNames() {
+        return List.of(name());
+      }
+
+      @Override
+      public boolean isCalledAs(Object target, Method method) {
+        return false;
+      }
+
+      @Override
+      public boolean isAsync() {
+        return false;
+      }
+
+      @Override
+      public void call() {
+        RunClaimer claimer = RunTag.current().claimer(this, this::lockNames);
+        for (int number = 0; number < partitions; number++) {
+          RunPart part = claimer.claim(number);
+          if (part != null) {
+            lastCallAt = now;
+            Instant end = executor.occupy(jobLength.get());
+            runs.add(
+                new Run(
+                    timetable.runAt(part.run().due()),
+                    number,
+                    partitions,
+                    Node.this.number,
+                    now,
+                    end));
+            at(end, () -> part.callEnded(RunOutcome.RAN, null));
+          }
+        }
       }
     }
   }

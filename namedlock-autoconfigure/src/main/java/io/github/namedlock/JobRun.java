@@ -1,0 +1,24 @@
+package io.github.namedlock;
+
+import io.github.namedlock.internal.jobs.CurrentRun;
+import java.time.Instant;
+import java.util.Optional;
+
+/**
+ * A run of a job that this node has taken, or one part of it.
+ *
+ * @param job the job's id, or else its lock name
+ * @param due when the run was due, or when it was asked for by hand
+ * @param attempt which try at the run this is, from 1
+ * @param partition which part this is, from 0
+ * @param partitions how many parts the run has
+ * @param manual whether {@link NamedJobs#runNow} started it
+ */
+public record JobRun(
+    String job, Instant due, int attempt, int partition, int partitions, boolean manual) {
+
+  /** The run that this thread is doing. Empty in a direct call of the job's method. */
+  public static Optional<JobRun> current() {
+    return Optional.ofNullable(CurrentRun.get());
+  }
+}

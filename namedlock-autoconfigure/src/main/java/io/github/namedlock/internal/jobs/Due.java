@@ -1,0 +1,12 @@
+package io.github.namedlock.internal.jobs;
+
+import java.time.Instant;
+
+/**
+ * When a run was due.
+ *
+ * @param time by the scheduler's clock, which numbers the run
+ * @param nanoTime by {@link JobNode#nanoTime}, which shows how late it is even if that clock has
+ *     stepped
+ */
+record Due(Instant time, long nanoTime) {}

@@ -1,0 +1,173 @@
+package io.github.namedlock.internal.jobs;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import io.github.namedlock.internal.server.HelperSession;
+import java.time.Clock;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The scheduled jobs of one node, and the markers of their runs. The monitor guards the two maps,
+ * and is never held while the application's code runs.
+ */
+public final class JobRegistry {
+
+  /** Two heartbeats and a little, by when every node has taken back the markers it remembers. */
+  private static final Duration SETTLE = Duration.ofMillis(2100);
+
+  /** A little over one heartbeat, by when the other nodes have seen a new marker. */
+  private static final long SHOW_NANOS = MILLISECONDS.toNanos(1300);
+
+  final JobNode node;
+
+  /** {@code namedlock.jobs.claim}. */
+  final boolean claims;
+
+  /** By {@link Schedule#signature}. Several are instances of one bean. */
+  private final Map<String, List<Schedule>> schedules = new LinkedHashMap<>();
+
+  private final Map<String, RunMarkers> markersByIdentity = new HashMap<>();
+  private final Set<TaggingTask> waiting = ConcurrentHashMap.newKeySet();
+  private final List<Consumer<Job>> watchers = new CopyOnWriteArrayList<>();
+  private volatile long shownAt = System.nanoTime();
+
+  JobRegistry(JobNode node, boolean claims) {
+    this.node = node;
+    this.claims = claims;
+  }
+
+  /** Those that have not been cancelled. */
+  public synchronized List<Schedule> schedules() {
+    return schedules.values().stream()
+        .flatMap(List::stream)
+        .filter(schedule -> !schedule.isCancelled())
+        .toList();
+  }
+
+  /** Tells a watcher of every job, present and future, and of some more than once. */
+  public void watch(Consumer<Job> watcher) {
+    watchers.add(watcher);
+    schedules().forEach(schedule -> watcher.accept(schedule.job()));
+  }
+
+  /**
+   * Starts to follow a schedule's runs.
+   *
+   * @return null, or another job that could not be told from this one, which is then not added
+   */
+  public @Nullable Job add(Schedule schedule) {
+    schedule.refreshLockNames();
+    synchronized (this) {
+      List<Schedule> alike =
+          schedules.computeIfAbsent(schedule.signature(), key -> new ArrayList<>(1));
+      for (Schedule other : alike) {
+        if (!other.isCancelled() && !other.job().name().equals(schedule.job().name())) {
+          return other.job();
+        }
+      }
+      alike.add(schedule);
+      if (schedule.job().options().partitions() > 1) {
+        refuseSplitNames();
+      }
+    }
+    watchers.forEach(watcher -> watcher.accept(schedule.job()));
+    node.connect();
+    return null;
+  }
+
+  /** Brings the names that the node refuses up to date, which each heartbeat does too. */
+  synchronized void refuseSplitNames() {
+    node.refuseLocks(
+        schedules().stream()
+            .filter(schedule -> schedule.job().options().partitions() > 1)
+            .flatMap(schedule -> schedule.lockNames().stream())
+            .collect(Collectors.toSet()));
+  }
+
+  /** After the node has let its sessions go. */
+  public void reconnect() {
+    if (!schedules().isEmpty()) {
+      node.connect();
+    }
+  }
+
+  /** Markers outlast their schedule, so a job that is scheduled again repeats nothing. */
+  synchronized JobMarkers markers(Schedule schedule, List<String> lockNames) {
+    return schedule.markers(lockNames, node.spelling(), this::markers);
+  }
+
+  private RunMarkers markers(String identity, Timetable timetable, Clock clock) {
+    return markersByIdentity.computeIfAbsent(
+        identity, key -> new RunMarkers(key, timetable, clock, node::nanoTime));
+  }
+
+  /** The session, once it has been open long enough for the markers to be known. */
+  @Nullable HelperSession settledSession() {
+    HelperSession session = node.session();
+    return node.sessionAge().compareTo(SETTLE) >= 0 ? session : null;
+  }
+
+  /** How long a job that is scheduled now should put off its first run. */
+  Duration untilSettled() {
+    Duration left = SETTLE.minus(node.sessionAge());
+    return left.isNegative() ? Duration.ZERO : left.plusMillis(20);
+  }
+
+  void retryLater(TaggingTask task) {
+    waiting.add(task);
+  }
+
+  /** Called many times a second, on a thread that must not block. */
+  void retryWaitingRuns() {
+    for (TaggingTask task : List.copyOf(waiting)) {
+      waiting.remove(task);
+      if (task.retryIfTime()) {
+        waiting.add(task);
+      }
+    }
+  }
+
+  /** Queues a heartbeat's work for all markers. */
+  void look(HelperSession session) {
+    List<RunMarkers> all;
+    synchronized (this) {
+      schedules.values().forEach(alike -> alike.removeIf(Schedule::isCancelled));
+      schedules.values().removeIf(List::isEmpty);
+      refuseSplitNames();
+      Set<RunMarkers> inUse = new HashSet<>();
+      for (Schedule schedule : schedules()) {
+        schedule.watchedNames().forEach(names -> inUse.addAll(markers(schedule, names).all()));
+      }
+      markersByIdentity.values().forEach(markers -> markers.setRetired(!inUse.contains(markers)));
+      markersByIdentity.values().removeIf(RunMarkers::isSpent);
+      all = List.copyOf(markersByIdentity.values());
+    }
+    all.forEach(markers -> markers.look(session));
+  }
+
+  void markerTaken() {
+    shownAt = System.nanoTime() + SHOW_NANOS;
+  }
+
+  /** Before shutdown, waits until the other nodes have seen the latest run's marker. */
+  public void awaitMarkersSeen() {
+    try {
+      NANOSECONDS.sleep(shownAt - System.nanoTime());
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    }
+  }
+}

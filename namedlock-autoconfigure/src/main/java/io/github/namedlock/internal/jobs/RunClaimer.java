@@ -1,0 +1,257 @@
+package io.github.namedlock.internal.jobs;
+
+import static java.util.Objects.requireNonNull;
+
+import io.github.namedlock.JobRun;
+import io.github.namedlock.RunOutcome;
+import io.github.namedlock.internal.server.HelperSession;
+import io.github.namedlock.internal.server.SessionFailure;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import java.util.Queue;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Decides which parts of one run this node does, for one set of lock names, and hands them out one
+ * at a time. Its lock guards the fields, and is held while the server is asked.
+ *
+ * <p>A split run is first opened: the node that gets the run's marker adds one that names the
+ * number of parts, and only nodes with that number go on to claim parts.
+ */
+public final class RunClaimer {
+
+  /** Runs one part under its locks, and tells the part how that ended. */
+  public interface PartWork {
+    void run(RunPart part) throws Throwable;
+  }
+
+  /** Stands for the opening of a run, where a part's number would. */
+  private static final int OPENING = -1;
+
+  private final DueRun run;
+  private final Job job;
+  private final List<String> lockNames;
+  private final int partitions;
+  private final JobRegistry registry;
+  private final ReentrantLock lock = new ReentrantLock();
+
+  /** The parts that this call of the task has taken. */
+  private final Map<Integer, RunPart> taken = new ConcurrentHashMap<>();
+
+  /** What has been taken or skipped, also by an earlier call of the task. */
+  private final Set<Integer> decided = ConcurrentHashMap.newKeySet();
+
+  /** What is to be tried again, and skipped for this reason if its time runs out. */
+  private final Map<Integer, RunOutcome> waiting = new ConcurrentHashMap<>();
+
+  private final Queue<RunMarkers> heldForWholeRun = new ConcurrentLinkedQueue<>();
+  private volatile boolean open;
+
+  RunClaimer(DueRun run, Job job, List<String> lockNames) {
+    this.run = run;
+    this.job = job;
+    this.lockNames = lockNames;
+    partitions = job.options().partitions();
+    registry = run.registry;
+    open = partitions == 1 && !run.manual;
+  }
+
+  /** The part that an event about a whole run names. */
+  static int wholeRun(Job job) {
+    return job.options().partitions() == 1 ? 0 : OPENING;
+  }
+
+  /** Goes on after a part has failed, and throws the first failure at the end. */
+  public void forEachPart(PartWork work) throws Throwable {
+    Throwable first = null;
+    for (int number = 0; number < partitions; number++) {
+      RunPart part = claim(number);
+      if (part == null) {
+        continue;
+      }
+      try {
+        work.run(part);
+      } catch (Throwable failure) {
+        if (first == null) {
+          first = failure;
+        } else if (first != failure) {
+          first.addSuppressed(failure);
+        }
+      }
+      if (partitions > 1) {
+        part.endIfSuccessful();
+      }
+      // The scheduler is shutting down, and the parts that are left can go to other nodes.
+      if (Thread.currentThread().isInterrupted()) {
+        break;
+      }
+    }
+    if (first != null) {
+      throw first;
+    }
+  }
+
+  /** The part, if this node is to do it now. The caller must then tell it how the call ended. */
+  public @Nullable RunPart claim(int number) {
+    lock.lock();
+    try {
+      if (!open && number == 0 && !decided.contains(OPENING)) {
+        open = decide(OPENING, run.manual ? this::openByHand : this::openSplitRun);
+      }
+      RunPart earlier = taken.get(number);
+      if (earlier != null) {
+        return earlier.callAgain() ? earlier : null;
+      }
+      return open && !decided.contains(number) ? claimNew(number) : null;
+    } finally {
+      lock.unlock();
+    }
+  }
+
+  private @Nullable RunPart claimNew(int number) {
+    List<RunMarkers> held = new ArrayList<>(1);
+    if (!decide(
+        number,
+        () -> run.manual ? null : claimMarker(markers -> markers.parts().get(number), held))) {
+      return null;
+    }
+    JobRun started =
+        new JobRun(job.address(lockNames), run.due.time(), 1, number, partitions, run.manual);
+    RunPart part = new RunPart(run, job, started, () -> held.forEach(this::finish));
+    taken.put(number, part);
+    run.started(job, started);
+    return part;
+  }
+
+  /**
+   * Asks, and returns whether this node may go on. The question gives null for yes, else why not.
+   */
+  private boolean decide(int number, Supplier<@Nullable RunOutcome> question) {
+    RunOutcome obstacle;
+    try {
+      obstacle = question.get();
+    } catch (SessionFailure unreachable) {
+      // The session has logged it.
+      obstacle = RunOutcome.UNAVAILABLE;
+    }
+    // The node that has taken a split run may not have said yet how it is split.
+    boolean mayPass = obstacle != RunOutcome.ELSEWHERE || (number == OPENING && registry.claims);
+    if (obstacle != null && mayPass && !run.manual) {
+      waiting.put(number, obstacle);
+      return false;
+    }
+    waiting.remove(number);
+    decided.add(number);
+    if (obstacle != null) {
+      skip(number, obstacle);
+    }
+    return obstacle == null;
+  }
+
+  private void skip(int number, RunOutcome reason) {
+    run.skipped(job, number == OPENING ? wholeRun(job) : number, reason, null);
+  }
+
+  private @Nullable RunOutcome claimMarker(
+      Function<JobMarkers, RunMarkers> which, Collection<RunMarkers> held) {
+    Schedule schedule = run.schedules(job).get(0);
+    schedule.watch(lockNames);
+    HelperSession session = registry.settledSession();
+    if (!registry.claims || session == null) {
+      return registry.claims ? RunOutcome.UNAVAILABLE : RunOutcome.ELSEWHERE;
+    }
+    RunMarkers markers = which.apply(registry.markers(schedule, lockNames));
+    RunOutcome obstacle = markers.claim(session, run.due);
+    if (obstacle == null) {
+      held.add(markers);
+      registry.markerTaken();
+    }
+    return obstacle;
+  }
+
+  private @Nullable RunOutcome openSplitRun() {
+    RunOutcome obstacle = claimMarker(JobMarkers::run, heldForWholeRun);
+    HelperSession session = registry.node.session();
+    if (!registry.claims
+        || (obstacle != null && (obstacle != RunOutcome.ELSEWHERE || session == null))) {
+      return obstacle;
+    }
+    RunMarkers split =
+        requireNonNull(registry.markers(run.schedules(job).get(0), lockNames).split());
+    if (obstacle == null) {
+      split.mark(session, run.due);
+      return null;
+    }
+    return split.isMarked(requireNonNull(session), run.due) ? null : obstacle;
+  }
+
+  /** With no session, the lock alone decides. */
+  private @Nullable RunOutcome openByHand() {
+    HelperSession session = registry.node.session();
+    for (Schedule schedule : session == null ? List.<Schedule>of() : run.schedules(job)) {
+      RunMarkers markers = registry.markers(schedule, lockNames).run();
+      RunOutcome obstacle = markers.claimByHand(requireNonNull(session));
+      if (obstacle == null) {
+        heldForWholeRun.add(markers);
+      } else if (obstacle == RunOutcome.STILL_RUNNING) {
+        return obstacle;
+      }
+    }
+    return null;
+  }
+
+  private void finish(RunMarkers markers) {
+    markers.finish(registry.node.session(), !run.manual);
+  }
+
+  /** The call has moved on to other lock names. */
+  void endSuccessfulParts() {
+    taken.values().forEach(RunPart::endIfSuccessful);
+  }
+
+  /** The task has returned, so no retry can follow. A part may still be at work elsewhere. */
+  void endCalls() {
+    taken.values().forEach(RunPart::endAfterCalls);
+    ended()
+        .thenRun(
+            () -> {
+              for (RunMarkers markers; (markers = heldForWholeRun.poll()) != null; ) {
+                finish(markers);
+              }
+            });
+  }
+
+  CompletableFuture<Void> ended() {
+    return CompletableFuture.allOf(
+        taken.values().stream().map(part -> part.ended).toArray(CompletableFuture[]::new));
+  }
+
+  /** Why something is waiting for another try. */
+  Collection<RunOutcome> obstacles() {
+    return waiting.values();
+  }
+
+  /** The task is about to be called again for what is waiting, and must not repeat the rest. */
+  void forgetCalls() {
+    taken.clear();
+  }
+
+  /** Skips whatever is still waiting. Never blocks. */
+  void giveUp() {
+    for (int number : Set.copyOf(waiting.keySet())) {
+      RunOutcome reason = waiting.remove(number);
+      if (reason != null && decided.add(number)) {
+        skip(number, reason);
+      }
+    }
+  }
+}

@@ -1,0 +1,146 @@
+package io.github.namedlock.internal.jobs;
+
+import io.github.namedlock.NamedLockListener;
+import io.github.namedlock.internal.server.Spelling;
+import java.time.Clock;
+import java.time.Instant;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ScheduledFuture;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One schedule of one job, with the lock names under which it runs and what monitoring wants to
+ * know. Any thread may call it.
+ */
+public final class Schedule {
+
+  /** Lock names that a call has used are watched until this many runs have done without them. */
+  private static final int RUNS_WATCHED = 3;
+
+  private record Cached(Spelling spelling, JobMarkers markers) {}
+
+  private final Job job;
+  private final String id;
+  private final Timetable timetable;
+  private final AtomicReference<@Nullable Clock> clock = new AtomicReference<>();
+  private final AtomicLong runsFired = new AtomicLong();
+  private final Map<List<String>, Long> lastUsedInRun = new ConcurrentHashMap<>();
+  private final Map<List<String>, Cached> cache = new ConcurrentHashMap<>();
+  final AtomicInteger partsRunning = new AtomicInteger();
+  private volatile List<String> lockNames = List.of();
+  volatile @Nullable ScheduledFuture<?> future;
+
+  /** Whether the scheduler would not take it. */
+  volatile boolean withdrawn;
+
+  volatile NamedLockListener.@Nullable RunEvent last;
+  volatile @Nullable Instant nextDue;
+
+  /** {@code id} tells it from any other with the same lock names and timetable, or is empty. */
+  public Schedule(Job job, String id, Timetable timetable) {
+    this.job = job;
+    this.id = id;
+    this.timetable = timetable;
+  }
+
+  /** Gives it the clock of the scheduler that has its task. Returns false if it has one already. */
+  public boolean setClockIfAbsent(Clock schedulers) {
+    return clock.compareAndSet(null, schedulers);
+  }
+
+  public boolean hasClock() {
+    return clock.get() != null;
+  }
+
+  public Job job() {
+    return job;
+  }
+
+  public Timetable timetable() {
+    return timetable.in(clock().getZone());
+  }
+
+  Clock clock() {
+    return Objects.requireNonNullElseGet(clock.get(), Clock::systemDefaultZone);
+  }
+
+  public List<String> lockNames() {
+    return lockNames;
+  }
+
+  public NamedLockListener.@Nullable RunEvent last() {
+    return last;
+  }
+
+  public @Nullable Instant nextDue() {
+    return nextDue;
+  }
+
+  public boolean isRunning() {
+    return partsRunning.get() > 0;
+  }
+
+  public boolean isCancelled() {
+    ScheduledFuture<?> current = future;
+    return withdrawn || (current != null && current.isCancelled());
+  }
+
+  /** Equal for schedules that could have one identity, whatever the server does about case. */
+  String signature() {
+    return job.options().lockOptions().prefixed()
+        + identity(lockNames.stream().map(name -> name.toLowerCase(Locale.ROOT)));
+  }
+
+  /** Lock names, timetable and id, and nothing about other jobs. A fixed format. */
+  private String identity(Stream<String> locks) {
+    return locks.sorted().distinct().collect(Collectors.joining("\n"))
+        + "\n"
+        + timetable.key()
+        + (id.isEmpty() ? "" : "\n" + id);
+  }
+
+  /** Called as each run falls due, whether or not the job is then reached. */
+  void refreshLockNames() {
+    List<String> names = job.lockNames();
+    lockNames = names;
+    long run = runsFired.incrementAndGet();
+    watch(names);
+    lastUsedInRun.values().removeIf(used -> run - used > RUNS_WATCHED);
+  }
+
+  void watch(List<String> names) {
+    lastUsedInRun.put(names, runsFired.get());
+  }
+
+  List<List<String>> watchedNames() {
+    cache.keySet().retainAll(lastUsedInRun.keySet());
+    return List.copyOf(lastUsedInRun.keySet());
+  }
+
+  JobMarkers markers(List<String> names, Spelling spelling, JobMarkers.Source source) {
+    Cached known = cache.get(names);
+    if (known == null || known.spelling() != spelling) {
+      boolean prefixed = job.options().lockOptions().prefixed();
+      String identity =
+          identity(
+              names.isEmpty()
+                  ? Stream.of(spelling.prefix())
+                  : names.stream().map(name -> spelling.of(name, prefixed).key()));
+      known =
+          new Cached(
+              spelling,
+              JobMarkers.of(identity, job.options().partitions(), timetable(), clock(), source));
+      cache.put(names, known);
+    }
+    return known.markers();
+  }
+}

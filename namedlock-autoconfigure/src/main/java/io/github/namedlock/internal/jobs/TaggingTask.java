@@ -1,0 +1,149 @@
+package io.github.namedlock.internal.jobs;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import io.github.namedlock.RunOutcome;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Collections;
+import java.util.List;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
+import org.springframework.scheduling.TaskScheduler;
+
+/**
+ * A scheduler's task that is a job. It calls the task under a {@link RunTag} whenever a run is due.
+ * A run that has to wait, for the server or for the previous run's last moment, waits off the
+ * scheduler's thread and is handed back to the scheduler for another try.
+ */
+public final class TaggingTask {
+
+  private static final Duration OUTAGE_LIMIT = Duration.ofMinutes(5);
+
+  /** Nodes with different clocks fire different runs at the same instant, and neither is lost. */
+  private static final Duration OVERLAP_GRACE = Duration.ofMillis(500);
+
+  /** Each try passes through the application's outer advice again, so they are spaced. */
+  private static final long RETRY_NANOS = MILLISECONDS.toNanos(100);
+
+  private record Waiting(RunTag tag, long retryAt, long giveUpAt) {}
+
+  private final JobRegistry registry;
+  private final TaskScheduler scheduler;
+  private final Runnable task;
+  private final List<Schedule> candidates;
+  private final List<Job> jobs;
+  private final boolean certain;
+  private final AtomicReference<@Nullable Waiting> waiting = new AtomicReference<>();
+
+  /** The schedule that it most likely is, on which its state is shown. */
+  final Schedule schedule;
+
+  /**
+   * @param candidates the schedules that it can be, with the most likely first
+   * @param certain false if it may also be a task that is no job at all
+   */
+  public TaggingTask(
+      JobRegistry registry,
+      TaskScheduler scheduler,
+      Runnable task,
+      List<Schedule> candidates,
+      boolean certain) {
+    this.registry = registry;
+    this.scheduler = scheduler;
+    this.task = task;
+    this.candidates = candidates;
+    this.certain = certain;
+    jobs = candidates.stream().map(Schedule::job).toList();
+    schedule = candidates.get(0);
+  }
+
+  /** A start time, put off until the node knows the markers. */
+  Instant notBeforeSettled(Instant time) {
+    return Collections.max(List.of(time, schedule.clock().instant().plus(registry.untilSettled())));
+  }
+
+  /** A due time, with what the steady clock shows at that time. */
+  Due due(Instant time) {
+    long ahead = NANOSECONDS.convert(Duration.between(schedule.clock().instant(), time));
+    return new Due(time, registry.node.nanoTime() + ahead);
+  }
+
+  /** Called on the scheduler's thread when a run is due. */
+  void fire(Due due) {
+    giveUp(waiting.getAndSet(null));
+    schedule.refreshLockNames();
+    DueRun run =
+        new DueRun(registry, due, false, job -> List.of(candidates.get(jobs.indexOf(job))));
+    AtomicReference<@Nullable Long> waitingSince = new AtomicReference<>();
+    new RunTag(
+            run, jobs, certain ? schedule.job() : null, tag -> waitIfNeeded(tag, due, waitingSince))
+        .call(task);
+  }
+
+  private void waitIfNeeded(RunTag tag, Due due, AtomicReference<@Nullable Long> waitingSince) {
+    List<RunOutcome> obstacles =
+        tag.claimers().stream().flatMap(claimer -> claimer.obstacles().stream()).toList();
+    if (obstacles.isEmpty()) {
+      return;
+    }
+    long now = registry.node.nanoTime();
+    waitingSince.compareAndSet(null, now);
+    long since = requireNonNull(waitingSince.get());
+    Timetable timetable = schedule.timetable();
+    long patience;
+    if (obstacles.contains(RunOutcome.UNAVAILABLE)) {
+      Duration period = Duration.between(due.time(), timetable.nextDue(due.time()));
+      patience =
+          Collections.min(List.of(period.minusNanos(since - due.nanoTime()), OUTAGE_LIMIT))
+              .toNanos();
+    } else {
+      patience = timetable.pause().isZero() ? OVERLAP_GRACE.toNanos() : 0;
+    }
+    Waiting run = new Waiting(tag, now + RETRY_NANOS, since + patience);
+    giveUp(run.giveUpAt() - now > 0 ? waiting.getAndSet(run) : run);
+    registry.retryLater(this);
+  }
+
+  /** Never blocks. Returns whether a run is still waiting. */
+  boolean retryIfTime() {
+    Waiting run = waiting.get();
+    if (run == null) {
+      return false;
+    }
+    long now = registry.node.nanoTime();
+    boolean expired = now - run.giveUpAt() >= 0 || schedule.isCancelled();
+    boolean ready = now - run.retryAt() >= 0 && registry.settledSession() != null;
+    if (!(expired || ready) || !waiting.compareAndSet(run, null)) {
+      return true;
+    }
+    if (expired) {
+      giveUp(run);
+    } else {
+      registry.node.execute(() -> resubmit(run.tag()));
+    }
+    return false;
+  }
+
+  private void resubmit(RunTag tag) {
+    Runnable again =
+        () -> {
+          tag.claimers().forEach(RunClaimer::forgetCalls);
+          tag.call(task);
+        };
+    try {
+      scheduler.schedule(new TaskStandIn(task, again), schedule.clock().instant());
+    } catch (RejectedExecutionException shutDown) {
+      // The scheduler starts nothing any more.
+    }
+  }
+
+  private static void giveUp(@Nullable Waiting run) {
+    if (run != null) {
+      run.tag().claimers().forEach(RunClaimer::giveUp);
+    }
+  }
+}

@@ -1,0 +1,103 @@
+package io.github.namedlock.internal.method;
+
+import static java.util.Objects.requireNonNull;
+
+import io.github.namedlock.JobOptions;
+import io.github.namedlock.internal.core.LockRequest;
+import io.github.namedlock.internal.jobs.Job;
+import java.lang.reflect.Method;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import org.reactivestreams.Publisher;
+import org.springframework.aop.support.AopUtils;
+import org.springframework.core.CoroutinesUtils;
+import org.springframework.util.ReflectionUtils;
+import reactor.core.publisher.Flux;
+
+/** A locked {@code @Scheduled} method of one bean. */
+final class AnnotatedJob implements Job {
+
+  final String beanName;
+  final Object target;
+  final LockedMethod method;
+  private final JobOptions options;
+
+  /** What the scheduler calls, once the bean has all its proxies. */
+  volatile Object bean;
+
+  AnnotatedJob(String beanName, Object target, LockedMethod method) {
+    this.beanName = beanName;
+    this.target = target;
+    this.method = method;
+    options = requireNonNull(method.jobOptions);
+    bean = target;
+  }
+
+  @Override
+  public String name() {
+    return beanName + "." + method.method.getName();
+  }
+
+  @Override
+  public String label() {
+    return name();
+  }
+
+  @Override
+  public JobOptions options() {
+    return options;
+  }
+
+  /** A name can need something that only a call has, such as its tenant. Its template stands in. */
+  @Override
+  public List<String> lockNames() {
+    try {
+      return method.names(target, new Object[0]).stream().map(LockRequest.Name::text).toList();
+    } catch (RuntimeException onlyInACall) {
+      return method.templates().stream().map(NameTemplate::text).toList();
+    }
+  }
+
+  @Override
+  public boolean isCalledAs(@Nullable Object called, Method calledMethod) {
+    return method.method.equals(calledMethod) && (called == null || called == target);
+  }
+
+  /** Whether Spring would describe its task like this, as {@code class.method}. */
+  boolean isDescribedAs(String task) {
+    String ending = "." + method.method.getName();
+    return task.endsWith(ending)
+        && Supertypes.of(bean.getClass()).stream()
+            .anyMatch(type -> task.equals(type.getName() + ending));
+  }
+
+  @Override
+  public boolean isAsync() {
+    return method.isAsync();
+  }
+
+  @Override
+  public void call() {
+    Method invocable = AopUtils.selectInvocableMethod(method.method, bean.getClass());
+    ReflectionUtils.makeAccessible(invocable);
+    if (method.isReactive()) {
+      Publishers.subscribe(method, invocable, bean);
+    } else {
+      ReflectionUtils.invokeMethod(invocable, bean);
+    }
+  }
+
+  /** Loaded only where Reactor is. */
+  private static final class Publishers {
+
+    /** Its failure is the run's outcome, which the lock's advice reports. */
+    static void subscribe(LockedMethod method, Method invocable, Object bean) {
+      Publisher<?> publisher =
+          method.adapter == null
+              ? CoroutinesUtils.invokeSuspendingFunction(
+                  invocable, bean, (Object[]) invocable.getParameters())
+              : method.adapter.toPublisher(ReflectionUtils.invokeMethod(invocable, bean));
+      Flux.from(publisher).onErrorComplete().subscribe();
+    }
+  }
+}

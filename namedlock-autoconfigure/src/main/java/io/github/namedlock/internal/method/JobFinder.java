@@ -1,0 +1,206 @@
+package io.github.namedlock.internal.method;
+
+import io.github.namedlock.internal.jobs.Job;
+import io.github.namedlock.internal.jobs.JobRegistry;
+import io.github.namedlock.internal.jobs.Schedule;
+import io.github.namedlock.internal.jobs.SchedulerDecorator;
+import io.github.namedlock.internal.jobs.TaggingTask;
+import io.github.namedlock.internal.jobs.Timetable;
+import java.time.Clock;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Supplier;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+import org.springframework.aop.framework.AopProxyUtils;
+import org.springframework.beans.factory.config.ConfigurableBeanFactory;
+import org.springframework.beans.factory.config.DestructionAwareBeanPostProcessor;
+import org.springframework.beans.factory.config.EmbeddedValueResolver;
+import org.springframework.context.ApplicationListener;
+import org.springframework.context.event.ContextRefreshedEvent;
+import org.springframework.scheduling.TaskScheduler;
+import org.springframework.scheduling.annotation.SchedulingConfigurer;
+import org.springframework.scheduling.config.ScheduledTaskRegistrar;
+
+/**
+ * Finds the jobs in the beans' annotations, and puts a {@link SchedulerDecorator} in front of the
+ * application's scheduler to tag their runs. The monitor guards the collections.
+ *
+ * <p>It has no order, which puts it last: as a configurer it wraps whichever scheduler the
+ * application's own have set, and as a post-processor it follows the one for {@code @Async}.
+ */
+public final class JobFinder
+    implements SchedulingConfigurer,
+        DestructionAwareBeanPostProcessor,
+        ApplicationListener<ContextRefreshedEvent> {
+
+  /** How Spring describes a task. A monitoring agent's wrapper may say anything else. */
+  private static final Pattern CLASS_AND_METHOD = Pattern.compile("[\\p{L}\\p{N}_$.]+\\.[^.@/()]+");
+
+  /** One {@code @Scheduled} of a job. */
+  private record Declared(AnnotatedJob job, Schedule schedule) {}
+
+  private final ConfigurableBeanFactory beans;
+  private final Supplier<JobRegistry> registry;
+  private final Map<String, List<AnnotatedJob>> byBeanName = new LinkedHashMap<>();
+  private final List<Declared> declared = new ArrayList<>();
+  private boolean schedulingEnabled;
+
+  public JobFinder(ConfigurableBeanFactory beans, Supplier<JobRegistry> registry) {
+    this.beans = beans;
+    this.registry = registry;
+  }
+
+  public synchronized List<Job> jobs() {
+    // Of a bean that is made again and again, the latest stands for all.
+    Map<String, Job> byName = new LinkedHashMap<>();
+    byBeanName.values().forEach(jobs -> jobs.forEach(job -> byName.put(job.name(), job)));
+    return List.copyOf(byName.values());
+  }
+
+  /** Notes a bean's locked methods, before Spring schedules them. */
+  public void add(String beanName, Object target, Collection<LockedMethod> methods) {
+    for (LockedMethod method : methods) {
+      if (method.isJob()) {
+        add(
+            new AnnotatedJob(beanName, target, method),
+            JobSettings.timetables(method.method, new EmbeddedValueResolver(beans)));
+      }
+    }
+  }
+
+  private synchronized void add(AnnotatedJob job, List<Timetable> timetables) {
+    byBeanName.computeIfAbsent(job.beanName, name -> new ArrayList<>()).add(job);
+    List<String> keys = timetables.stream().map(Timetable::key).toList();
+    for (int i = 0; i < keys.size(); i++) {
+      String id = job.options().id();
+      if (Collections.frequency(keys, keys.get(i)) > 1) {
+        // One cron for several time zones. A fixed format.
+        String own = id.isEmpty() ? job.method.method.getName() + "\n" + job.beanName : id;
+        id = own + "\n" + Collections.frequency(keys.subList(0, i + 1), keys.get(i));
+      }
+      declared.add(new Declared(job, new Schedule(job, id, timetables.get(i))));
+    }
+  }
+
+  private synchronized List<AnnotatedJob> jobsOf(Object bean, String beanName) {
+    return byBeanName.getOrDefault(beanName, List.of()).stream()
+        .filter(job -> leadsTo(bean, job.target))
+        .toList();
+  }
+
+  private static boolean leadsTo(Object proxy, Object target) {
+    for (Object layer = proxy; layer != null; layer = AopProxyUtils.getSingletonTarget(layer)) {
+      if (layer == target) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  @Override
+  public Object postProcessAfterInitialization(Object bean, String beanName) {
+    for (AnnotatedJob job : jobsOf(bean, beanName)) {
+      job.bean = bean;
+      RunTagAdvice.addTo(bean, job);
+    }
+    return bean;
+  }
+
+  @Override
+  public synchronized boolean requiresDestruction(Object bean) {
+    return declared.stream().anyMatch(entry -> leadsTo(entry.job.target, bean));
+  }
+
+  @Override
+  public synchronized void postProcessBeforeDestruction(Object bean, String beanName) {
+    declared.removeIf(entry -> leadsTo(entry.job.target, bean));
+    byBeanName.getOrDefault(beanName, new ArrayList<>()).removeIf(job -> leadsTo(job.target, bean));
+  }
+
+  @Override
+  public synchronized void configureTasks(ScheduledTaskRegistrar registrar) {
+    schedulingEnabled = true;
+    TaskScheduler scheduler = registrar.getScheduler();
+    if (scheduler != null) {
+      registrar.setTaskScheduler(
+          new SchedulerDecorator(
+              scheduler, (task, timetable) -> match(scheduler, task, timetable)));
+    }
+  }
+
+  /**
+   * Nothing public leads from a task to its bean, and a wrapper can hide even its method. So the
+   * task gets every job that fits, and the call itself shows which it is.
+   */
+  private @Nullable TaggingTask match(TaskScheduler scheduler, Runnable task, Timetable timetable) {
+    List<Declared> fitting = withTimetable(timetable);
+    if (fitting.isEmpty()) {
+      return null;
+    }
+    String description = String.valueOf(task);
+    boolean described = CLASS_AND_METHOD.matcher(description).matches();
+    fitting.removeIf(entry -> described && !entry.job.isDescribedAs(description));
+    if (fitting.isEmpty()) {
+      return null;
+    }
+    Clock clock = SchedulerDecorator.clockOf(scheduler, task);
+    // Beans are scheduled in the order in which they were made.
+    Declared likely =
+        fitting.stream()
+            .filter(entry -> entry.schedule.setClockIfAbsent(clock))
+            .findFirst()
+            .orElse(null);
+    if (likely != null) {
+      register(likely);
+      fitting.remove(likely);
+      fitting.add(0, likely);
+    }
+    List<Schedule> candidates = fitting.stream().map(Declared::schedule).toList();
+    return new TaggingTask(registry.get(), scheduler, task, candidates, described);
+  }
+
+  private void register(Declared entry) {
+    Job rival = registry.get().add(entry.schedule);
+    if (rival != null) {
+      throw new InvalidLockException(
+          entry.job.method.method,
+          "job "
+              + entry.job.name()
+              + " has the same lock name and schedule as "
+              + rival.name()
+              + ", so each would take the other's runs",
+          "Give the newer of the two a @NamedJob(id = \"…\"). If both have run side by side before,"
+              + " give each its method's name as its id. Two beans of one class need lock names"
+              + " that differ.");
+    }
+  }
+
+  private synchronized List<Declared> withTimetable(Timetable timetable) {
+    return declared.stream()
+        .filter(entry -> entry.schedule.timetable().isLike(timetable))
+        .collect(Collectors.toCollection(ArrayList::new));
+  }
+
+  @Override
+  public synchronized void onApplicationEvent(ContextRefreshedEvent event) {
+    if (!schedulingEnabled
+        || event.getApplicationContext().getAutowireCapableBeanFactory() != beans) {
+      return;
+    }
+    for (Declared entry : declared) {
+      if (!entry.schedule.hasClock()) {
+        throw new InvalidLockException(
+            entry.job.method.method,
+            "its scheduled task did not pass through this library, so every node would do each run",
+            "Give any SchedulingConfigurer that sets a scheduler an @Order, so that it runs first."
+                + " Or set oncePerRun = false.");
+      }
+    }
+  }
+}
