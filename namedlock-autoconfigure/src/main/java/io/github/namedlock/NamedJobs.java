@@ -31,7 +31,8 @@ public interface NamedJobs {
    * RunOutcome#STILL_RUNNING}.
    *
    * @param job the job's id, or else its lock name
-   * @return completes with {@link RunOutcome#RAN}, or with the first thing that went wrong
+   * @return completes with {@link RunOutcome#RAN}, or with the first thing that went wrong. It
+   *     stays open if an executor for {@code @Async} discards the call
    * @throws IllegalArgumentException if this node has no such job, or more than one
    */
   CompletableFuture<RunOutcome> runNow(String job);

@@ -9,8 +9,10 @@ import io.github.namedlock.MysqlNamedLock;
 import io.github.namedlock.NamedLockListener;
 import io.github.namedlock.NamedLockListener.RunEvent;
 import io.github.namedlock.RunOutcome;
+import io.github.namedlock.internal.observe.NamedLocksEndpoint;
 import io.github.namedlock.schedule.ScheduledJobTest.Diary;
 import io.github.namedlock.support.App;
+import io.github.namedlock.support.Waits;
 import io.github.namedlock.testkit.Relay;
 import java.lang.reflect.Method;
 import java.nio.charset.StandardCharsets;
@@ -24,6 +26,7 @@ import java.util.Optional;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.CountDownLatch;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.aspectj.lang.ProceedingJoinPoint;
@@ -36,12 +39,18 @@ import org.springframework.beans.factory.annotation.Autowired;
 import org.springframework.beans.factory.annotation.Value;
 import org.springframework.context.annotation.Bean;
 import org.springframework.core.annotation.Order;
+import org.springframework.core.task.SimpleAsyncTaskExecutor;
 import org.springframework.scheduling.annotation.Async;
 import org.springframework.scheduling.annotation.EnableAsync;
 import org.springframework.scheduling.annotation.EnableScheduling;
 import org.springframework.scheduling.annotation.Scheduled;
 import org.springframework.scheduling.annotation.ScheduledAnnotationBeanPostProcessor;
+import org.springframework.scheduling.annotation.SchedulingConfigurer;
 import org.springframework.scheduling.concurrent.ThreadPoolTaskScheduler;
+import org.springframework.scheduling.config.CronTask;
+import org.springframework.scheduling.config.ScheduledTaskRegistrar;
+import reactor.core.publisher.Mono;
+import reactor.core.scheduler.Schedulers;
 
 /** A run is claimed only once its call has reached the lock. */
 class ClaimTest extends JobTest {
@@ -319,6 +328,116 @@ class ClaimTest extends JobTest {
     assertThat(event.node()).endsWith("/" + ProcessHandle.current().pid());
     assertThat(Optional.ofNullable(event.exception()).map(Throwable::getMessage))
         .isEqualTo(Optional.of("try 2").filter(message -> outcome == RunOutcome.FAILED));
+  }
+
+  @EnableScheduling
+  @EnableAsync
+  static class OnceInBackground {
+    @Autowired Diary diary;
+
+    @Async
+    @Scheduled(fixedDelay = Long.MAX_VALUE)
+    @MysqlNamedLock("job")
+    public void run() {
+      diary.work();
+    }
+  }
+
+  @EnableScheduling
+  @EnableAsync
+  static class Overrunning {
+    @Autowired Queue<CountDownLatch> gates;
+
+    @Async
+    @Scheduled(fixedRate = 1000)
+    @MysqlNamedLock("job")
+    public void run() {
+      Optional.ofNullable(gates.poll()).ifPresent(Waits::await);
+      sleep(300);
+    }
+  }
+
+  @Test
+  void anAsyncRunThatHadToWaitEndsAndTheJobGoesOn() {
+    CountDownLatch secondCallWaits = new CountDownLatch(2);
+    // The second run has been turned back twice when the first is let go.
+    SimpleAsyncTaskExecutor executor = new SimpleAsyncTaskExecutor();
+    executor.setTaskDecorator(
+        task ->
+            () -> {
+              sleep(5);
+              task.run();
+              secondCallWaits.countDown();
+            });
+    node(Overrunning.class)
+        .bean("gates", Queue.class, new ConcurrentLinkedQueue<>(List.of(secondCallWaits)))
+        .bean("taskExecutor", SimpleAsyncTaskExecutor.class, executor)
+        .start();
+
+    eventually(() -> assertThat(diary.ran("")).hasSizeGreaterThan(3).doesNotHaveDuplicates());
+  }
+
+  @Aspect
+  @Order(0)
+  static class OtherThread {
+    @Around("@annotation(org.springframework.scheduling.annotation.Scheduled)")
+    public Object move(ProceedingJoinPoint call) throws Throwable {
+      return ((Mono<?>) call.proceed()).subscribeOn(Schedulers.parallel());
+    }
+  }
+
+  @Test
+  void aPublisherThatAdviceMovesToAnotherThreadStillRunsOnce() {
+    List<App> nodes =
+        Stream.generate(() -> node(ScheduledJobTest.ReactiveJob.class, OtherThread.class).start())
+            .limit(2)
+            .toList();
+    eventually(
+        () ->
+            assertThat(diary.outcomes())
+                .filteredOn(RunOutcome.ELSEWHERE::equals)
+                .hasSizeGreaterThan(2));
+    stop(nodes);
+
+    assertThat(diary.ran("")).isNotEmpty().doesNotHaveDuplicates().hasSameSizeAs(diary.threads);
+  }
+
+  static class OwnTask implements SchedulingConfigurer {
+    ScheduledTaskRegistrar registrar;
+
+    @Override
+    public void configureTasks(ScheduledTaskRegistrar registrar) {
+      this.registrar = registrar;
+    }
+  }
+
+  @Test
+  void cancellingAnotherTaskWithTheSameScheduleLeavesTheJobAlone() {
+    App node =
+        node(EverySecond.class, OwnTask.class)
+            .with("management.endpoints.web.exposure.include=*")
+            .start();
+
+    node.get(OwnTask.class)
+        .registrar
+        .scheduleCronTask(new CronTask(() -> {}, "* * * * * *"))
+        .cancel();
+
+    assertThat(node.get(NamedLocksEndpoint.class).summary().jobs()).hasSize(1);
+  }
+
+  @Test
+  void anAsyncRunWaitsOutAnOutageEvenWithAnEndlessDelay() {
+    Relay relay = relay();
+    relay.set(Relay.Mode.REFUSE);
+    node(OnceInBackground.class).on(server, server.url(database, relay)).start();
+    sleep(3000);
+    assertThat(diary.events).isEmpty();
+
+    relay.set(Relay.Mode.PASS);
+
+    awaitEvents(1);
+    assertThat(diary.outcomes()).containsExactly(RunOutcome.RAN);
   }
 
   @Test

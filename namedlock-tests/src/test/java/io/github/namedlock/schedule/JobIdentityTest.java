@@ -6,6 +6,8 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.github.namedlock.MysqlNamedLock;
 import io.github.namedlock.NamedJob;
+import io.github.namedlock.NamedJobs;
+import io.github.namedlock.RunOutcome;
 import io.github.namedlock.internal.method.InvalidLockException;
 import io.github.namedlock.schedule.ScheduledJobTest.Diary;
 import io.github.namedlock.support.App;
@@ -120,6 +122,22 @@ class JobIdentityTest extends JobTest {
     public Mono<Void> work() {
       return Mono.empty();
     }
+  }
+
+  static class Configured {
+    @Scheduled(fixedDelayString = "${delay}")
+    @MysqlNamedLock("a")
+    public void work() {}
+  }
+
+  @Test
+  void aScheduleMustReadTheSameEachTimeButOnlyWhereSchedulingIsOn() {
+    assertThat(node(Configured.class).start().get(NamedJobs.class).runNow("a").join())
+        .isEqualTo(RunOutcome.RAN);
+    assertRefused(
+        node(First.class, Configured.class).with("delay=#{T(System).nanoTime()}"),
+        "Configured.work()",
+        "same each time");
   }
 
   @Test

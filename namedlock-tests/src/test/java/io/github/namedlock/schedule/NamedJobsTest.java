@@ -20,6 +20,8 @@ import io.micrometer.core.instrument.binder.MeterBinder;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import java.time.Duration;
 import java.time.Instant;
+import java.time.ZoneOffset;
+import java.time.ZonedDateTime;
 import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
@@ -118,6 +120,20 @@ class NamedJobsTest extends JobTest {
       JobRun run = run();
       return Mono.delay(Duration.ofMillis(50)).doOnNext(tick -> runs.add(run)).then();
     }
+  }
+
+  @Test
+  void registeringAgainInAnotherTimeZoneMovesTheJob() {
+    NamedJobs jobs = jobs();
+    int hour = ZonedDateTime.now(ZoneOffset.UTC).getHour();
+    String thisHourAndTheNext = "* * %d,%d * * *".formatted(hour, (hour + 1) % 24);
+    jobs.schedule(
+        "report", new CronTrigger(thisHourAndTheNext, ZoneOffset.ofHours(6)), diary::work);
+    jobs.runNow("report").join();
+
+    jobs.schedule("report", new CronTrigger(thisHourAndTheNext, ZoneOffset.UTC), diary::work);
+
+    eventually(() -> assertThat(diary.threads).hasSizeGreaterThan(3));
   }
 
   @Test

@@ -114,6 +114,7 @@ class PartitionsTest extends JobTest {
         run -> {
           if (run.partition() == 3) {
             parts.add(3);
+            Thread.currentThread().interrupt();
             throw new IllegalStateException("as the test wants");
           }
         };
@@ -163,6 +164,33 @@ class PartitionsTest extends JobTest {
     go.countDown();
 
     assertEachOnce(before);
+  }
+
+  @Test
+  void aRunByHandDoesNotOverlapAPartOnAnotherNode() {
+    CountDownLatch opened = latch();
+    CountDownLatch joined = latch();
+    CountDownLatch go = latch();
+    closeLater(go::countDown);
+    App opener =
+        node(run -> {
+              opened.countDown();
+              await(joined);
+            })
+            .with("partitions=2")
+            .start();
+    await(opened);
+    node(run -> {
+          joined.countDown();
+          await(go);
+        })
+        .with("partitions=2")
+        .start();
+    awaitEvents(3);
+
+    assertThat(opener.get(NamedJobs.class).runNow("billing").join())
+        .isEqualTo(RunOutcome.STILL_RUNNING);
+    assertThat(parts).containsExactly(0);
   }
 
   @Test

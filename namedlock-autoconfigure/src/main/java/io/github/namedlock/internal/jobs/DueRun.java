@@ -8,6 +8,9 @@ import io.github.namedlock.NamedLockListener.RunEvent;
 import io.github.namedlock.RunOutcome;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -15,10 +18,20 @@ import org.jspecify.annotations.Nullable;
 /** One run on this node, whether it fell due or was asked for by hand, and where its news goes. */
 final class DueRun {
 
+  /** How far the run has got under one set of lock names, over all tries. */
+  static final class Progress {
+    /** The parts that have been taken or skipped. */
+    final Set<Integer> decided = ConcurrentHashMap.newKeySet();
+
+    volatile boolean opened;
+  }
+
   final JobRegistry registry;
   final Due due;
   final boolean manual;
   private final Function<Job, List<Schedule>> schedules;
+  private final Map<List<String>, Progress> progress = new ConcurrentHashMap<>();
+  private final AtomicReference<@Nullable Long> firstWait = new AtomicReference<>();
   private final AtomicReference<RunOutcome> firstTrouble = new AtomicReference<>(RunOutcome.RAN);
 
   /** {@code schedules} gives the one by which a job's run fell due, or all for a run by hand. */
@@ -31,6 +44,16 @@ final class DueRun {
 
   List<Schedule> schedules(Job job) {
     return schedules.apply(job);
+  }
+
+  Progress progress(List<String> lockNames) {
+    return progress.computeIfAbsent(lockNames, key -> new Progress());
+  }
+
+  /** When it first had to wait, which may be now. */
+  long waitingSince(long now) {
+    firstWait.compareAndSet(null, now);
+    return requireNonNull(firstWait.get());
   }
 
   /** {@code RAN}, or the first other outcome that was reported. */

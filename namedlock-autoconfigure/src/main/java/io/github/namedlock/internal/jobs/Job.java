@@ -25,6 +25,11 @@ public interface Job {
   /** Whether a call reaches the lock's advice on another thread, after the caller has returned. */
   boolean isAsync();
 
+  /** Offers the tag of a due run, and returns whether the job may pick it up on another thread. */
+  default boolean handOver(RunTag tag) {
+    return false;
+  }
+
   /** Calls it as the scheduler would. */
   void call();
 

@@ -37,6 +37,11 @@ record JobMarkers(RunMarkers run, @Nullable RunMarkers split, List<RunMarkers> p
             .toList());
   }
 
+  /** Those that say when the job is running. */
+  List<RunMarkers> withRunningFlag() {
+    return all().stream().filter(markers -> markers != split).toList();
+  }
+
   List<RunMarkers> all() {
     return split == null ? parts : Stream.concat(Stream.of(run, split), parts.stream()).toList();
   }

@@ -4,7 +4,6 @@ import io.github.namedlock.NamedLockListener;
 import io.github.namedlock.internal.server.HelperSession;
 import io.github.namedlock.internal.server.Spelling;
 import java.time.Duration;
-import java.util.Set;
 import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
@@ -31,7 +30,4 @@ public interface JobNode {
   void execute(Runnable work);
 
   <E> void fire(E event, BiConsumer<NamedLockListener, E> method);
-
-  /** Sets the lock names that nobody may take, because jobs have split them into parts. */
-  void refuseLocks(Set<String> names);
 }

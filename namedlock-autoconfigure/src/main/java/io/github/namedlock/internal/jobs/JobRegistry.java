@@ -16,7 +16,6 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -35,6 +34,12 @@ public final class JobRegistry {
 
   /** {@code namedlock.jobs.claim}. */
   final boolean claims;
+
+  /** The lock names of the jobs with partitions, which nobody may take. */
+  final Set<String> splitNames = ConcurrentHashMap.newKeySet();
+
+  /** Whether the application has begun to shut down. */
+  volatile boolean closing;
 
   /** By {@link Schedule#signature}. Several are instances of one bean. */
   private final Map<String, List<Schedule>> schedules = new LinkedHashMap<>();
@@ -69,7 +74,7 @@ public final class JobRegistry {
    * @return null, or another job that could not be told from this one, which is then not added
    */
   public @Nullable Job add(Schedule schedule) {
-    schedule.refreshLockNames();
+    schedule.readLockNames();
     synchronized (this) {
       List<Schedule> alike =
           schedules.computeIfAbsent(schedule.signature(), key -> new ArrayList<>(1));
@@ -79,22 +84,11 @@ public final class JobRegistry {
         }
       }
       alike.add(schedule);
-      if (schedule.job().options().partitions() > 1) {
-        refuseSplitNames();
-      }
+      splitNames.addAll(schedule.splitNames());
     }
     watchers.forEach(watcher -> watcher.accept(schedule.job()));
     node.connect();
     return null;
-  }
-
-  /** Brings the names that the node refuses up to date, which each heartbeat does too. */
-  synchronized void refuseSplitNames() {
-    node.refuseLocks(
-        schedules().stream()
-            .filter(schedule -> schedule.job().options().partitions() > 1)
-            .flatMap(schedule -> schedule.lockNames().stream())
-            .collect(Collectors.toSet()));
   }
 
   /** After the node has let its sessions go. */
@@ -110,8 +104,14 @@ public final class JobRegistry {
   }
 
   private RunMarkers markers(String identity, Timetable timetable, Clock clock) {
-    return markersByIdentity.computeIfAbsent(
-        identity, key -> new RunMarkers(key, timetable, clock, node::nanoTime));
+    RunMarkers markers = markersByIdentity.get(identity);
+    if (markers == null) {
+      markers = new RunMarkers(identity, timetable, clock, node::nanoTime);
+      markersByIdentity.put(identity, markers);
+    } else {
+      markers.setTimetable(timetable);
+    }
+    return markers;
   }
 
   /** The session, once it has been open long enough for the markers to be known. */
@@ -146,11 +146,14 @@ public final class JobRegistry {
     synchronized (this) {
       schedules.values().forEach(alike -> alike.removeIf(Schedule::isCancelled));
       schedules.values().removeIf(List::isEmpty);
-      refuseSplitNames();
+      Set<String> split = new HashSet<>();
       Set<RunMarkers> inUse = new HashSet<>();
       for (Schedule schedule : schedules()) {
+        split.addAll(schedule.splitNames());
         schedule.watchedNames().forEach(names -> inUse.addAll(markers(schedule, names).all()));
       }
+      splitNames.retainAll(split);
+      splitNames.addAll(split);
       markersByIdentity.values().forEach(markers -> markers.setRetired(!inUse.contains(markers)));
       markersByIdentity.values().removeIf(RunMarkers::isSpent);
       all = List.copyOf(markersByIdentity.values());

@@ -40,20 +40,20 @@ public final class JobService
   private static final BackgroundLog log = new BackgroundLog(JobService.class);
   private static final int NAMES_LISTED = 20;
 
-  private record Registered(CodeJob job, Trigger trigger, ScheduledFuture<?> future) {}
+  private record Registered(
+      CodeJob job, Trigger trigger, Timetable timetable, ScheduledFuture<?> future) {}
 
   private final BeanFactory beans;
   private final JobRegistry registry;
   private final Locker locker;
   private final Supplier<List<Job>> annotated;
 
-  /** Finds the scheduler that {@code @Scheduled} would use, or starts a thread if there is none. */
+  /** Finds the application's scheduler bean, or starts a thread if there is none. */
   private final TaskSchedulerRouter scheduler = new TaskSchedulerRouter();
 
   private final ReentrantLock lock = new ReentrantLock();
   private final Map<String, Registered> byName = new ConcurrentHashMap<>();
   private int sizeAfterPurge;
-  private boolean closed;
 
   public JobService(
       BeanFactory beans, JobRegistry registry, Locker locker, Supplier<List<Job>> annotated) {
@@ -73,10 +73,10 @@ public final class JobService
     CodeJob job = new CodeJob(locker, name, options, task);
     Schedule schedule = new Schedule(job, options.id(), timetableOf(name, trigger));
     // Finding the scheduler can create beans, which must not happen under the lock.
-    schedule.setClockIfAbsent(SchedulerDecorator.clockOf(scheduler, job::call));
+    schedule.setClock(SchedulerDecorator.clockOf(scheduler, job::call));
     lock.lock();
     try {
-      if (closed) {
+      if (registry.closing) {
         throw new IllegalStateException(
             "Job "
                 + Names.quote(name)
@@ -86,16 +86,19 @@ public final class JobService
       if (old != null
           && !old.future().isCancelled()
           && old.trigger().equals(trigger)
+          && old.timetable().fingerprint().equals(schedule.timetable().fingerprint())
           && old.job().options().equals(options)) {
         // Scheduling it afresh would drop a run that is due and still in the scheduler's queue.
         old.job().task = task;
         return old.future();
       }
       ScheduledFuture<?> future = start(schedule, trigger);
-      byName.put(name, new Registered(job, trigger, future));
+      byName.put(name, new Registered(job, trigger, schedule.timetable(), future));
       if (old != null) {
         old.future().cancel(false);
-        registry.refuseSplitNames();
+      }
+      if (old != null && old.job().options().partitions() > 1 && options.partitions() == 1) {
+        registry.splitNames.remove(name);
       }
       purgeCancelled();
       return future;
@@ -136,7 +139,7 @@ public final class JobService
         new SchedulerDecorator(
             scheduler,
             (task, timetable) ->
-                new TaggingTask(registry, scheduler, call, List.of(schedule), true));
+                new TaggingTask(registry, scheduler, call, schedule, List.of(schedule), true));
     ScheduledFuture<?> future = null;
     try {
       if (trigger instanceof PeriodicTrigger periodic) {
@@ -186,15 +189,10 @@ public final class JobService
             run,
             List.of(job),
             job,
-            left -> {
-              if (left.wasReached()) {
+            claimers ->
                 CompletableFuture.allOf(
-                        left.claimers().stream()
-                            .map(RunClaimer::ended)
-                            .toArray(CompletableFuture[]::new))
-                    .thenRunAsync(() -> outcome.complete(run.outcome()), registry.node::execute);
-              }
-            });
+                        claimers.stream().map(RunClaimer::ended).toArray(CompletableFuture[]::new))
+                    .thenRunAsync(() -> outcome.complete(run.outcome()), registry.node::execute));
     registry.node.execute(
         () -> {
           try {
@@ -257,7 +255,7 @@ public final class JobService
   private void cancelAll() {
     lock.lock();
     try {
-      closed = true;
+      registry.closing = true;
       byName.values().forEach(registered -> registered.future().cancel(false));
     } finally {
       lock.unlock();

@@ -40,7 +40,7 @@ final class KnownRuns {
     }
   }
 
-  private final Timetable timetable;
+  private Timetable timetable;
   private final NavigableMap<Long, Slot> slots = new TreeMap<>();
   private long watchedUpTo = Long.MIN_VALUE;
   private Instant watchedUntil = Instant.MIN;
@@ -120,8 +120,7 @@ final class KnownRuns {
   void watch(Instant now) {
     if (now.plus(NEAR).isBefore(lastLook)) {
       // The clock has been put back, and the runs that it had led to are far off again.
-      slots.values().removeIf(slot -> !slot.taken);
-      watchedUntil = Instant.MIN;
+      watchAfresh();
     }
     lastLook = now;
     Instant from = now.minus(timetable.memory());
@@ -131,6 +130,16 @@ final class KnownRuns {
     while (!watchedUntil.isAfter(now.plus(timetable.memory())) && watchedUpTo != Timetable.NEVER) {
       watchRun(timetable.next(watchedUpTo));
     }
+  }
+
+  void setTimetable(Timetable timetable) {
+    this.timetable = timetable;
+    watchAfresh();
+  }
+
+  private void watchAfresh() {
+    slots.values().removeIf(slot -> !slot.taken);
+    watchedUntil = Instant.MIN;
   }
 
   private void watchRun(long run) {

@@ -21,8 +21,9 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Decides which parts of one run this node does, for one set of lock names, and hands them out one
- * at a time. Its lock guards the fields, and is held while the server is asked.
+ * Decides which parts of one run this node does, in one call of the task and for one set of lock
+ * names, and hands them out one at a time. Its lock guards the fields, and is held while the server
+ * is asked.
  *
  * <p>A split run is first opened: the node that gets the run's marker adds one that names the
  * number of parts, and only nodes with that number go on to claim parts.
@@ -47,14 +48,12 @@ public final class RunClaimer {
   /** The parts that this call of the task has taken. */
   private final Map<Integer, RunPart> taken = new ConcurrentHashMap<>();
 
-  /** What has been taken or skipped, also by an earlier call of the task. */
-  private final Set<Integer> decided = ConcurrentHashMap.newKeySet();
+  private final DueRun.Progress progress;
 
   /** What is to be tried again, and skipped for this reason if its time runs out. */
   private final Map<Integer, RunOutcome> waiting = new ConcurrentHashMap<>();
 
   private final Queue<RunMarkers> heldForWholeRun = new ConcurrentLinkedQueue<>();
-  private volatile boolean open;
 
   RunClaimer(DueRun run, Job job, List<String> lockNames) {
     this.run = run;
@@ -62,17 +61,19 @@ public final class RunClaimer {
     this.lockNames = lockNames;
     partitions = job.options().partitions();
     registry = run.registry;
-    open = partitions == 1 && !run.manual;
+    progress = run.progress(lockNames);
+    progress.opened |= partitions == 1 && !run.manual;
   }
 
   /** The part that an event about a whole run names. */
   static int wholeRun(Job job) {
-    return job.options().partitions() == 1 ? 0 : OPENING;
+    return job.options().partitions() == 1 ? 0 : -1;
   }
 
   /** Goes on after a part has failed, and throws the first failure at the end. */
   public void forEachPart(PartWork work) throws Throwable {
     Throwable first = null;
+    boolean interrupted = false;
     for (int number = 0; number < partitions; number++) {
       RunPart part = claim(number);
       if (part == null) {
@@ -90,10 +91,16 @@ public final class RunClaimer {
       if (partitions > 1) {
         part.endIfSuccessful();
       }
-      // The scheduler is shutting down, and the parts that are left can go to other nodes.
-      if (Thread.currentThread().isInterrupted()) {
-        break;
+      // An interrupt that a part leaves behind would cost the next one its lock.
+      if (Thread.interrupted()) {
+        interrupted = true;
+        if (registry.closing || run.schedules(job).stream().anyMatch(Schedule::isCancelled)) {
+          break;
+        }
       }
+    }
+    if (interrupted) {
+      Thread.currentThread().interrupt();
     }
     if (first != null) {
       throw first;
@@ -104,14 +111,14 @@ public final class RunClaimer {
   public @Nullable RunPart claim(int number) {
     lock.lock();
     try {
-      if (!open && number == 0 && !decided.contains(OPENING)) {
-        open = decide(OPENING, run.manual ? this::openByHand : this::openSplitRun);
+      if (!progress.opened && number == 0 && !progress.decided.contains(OPENING)) {
+        progress.opened = decide(OPENING, run.manual ? this::openByHand : this::openSplitRun);
       }
       RunPart earlier = taken.get(number);
       if (earlier != null) {
         return earlier.callAgain() ? earlier : null;
       }
-      return open && !decided.contains(number) ? claimNew(number) : null;
+      return progress.opened && !progress.decided.contains(number) ? claimNew(number) : null;
     } finally {
       lock.unlock();
     }
@@ -144,13 +151,14 @@ public final class RunClaimer {
       obstacle = RunOutcome.UNAVAILABLE;
     }
     // The node that has taken a split run may not have said yet how it is split.
-    boolean mayPass = obstacle != RunOutcome.ELSEWHERE || (number == OPENING && registry.claims);
-    if (obstacle != null && mayPass && !run.manual) {
+    boolean worthRetrying =
+        obstacle != RunOutcome.ELSEWHERE || (number == OPENING && registry.claims);
+    if (obstacle != null && worthRetrying && !run.manual) {
       waiting.put(number, obstacle);
       return false;
     }
     waiting.remove(number);
-    decided.add(number);
+    progress.decided.add(number);
     if (obstacle != null) {
       skip(number, obstacle);
     }
@@ -198,12 +206,13 @@ public final class RunClaimer {
   private @Nullable RunOutcome openByHand() {
     HelperSession session = registry.node.session();
     for (Schedule schedule : session == null ? List.<Schedule>of() : run.schedules(job)) {
-      RunMarkers markers = registry.markers(schedule, lockNames).run();
-      RunOutcome obstacle = markers.claimByHand(requireNonNull(session));
-      if (obstacle == null) {
-        heldForWholeRun.add(markers);
-      } else if (obstacle == RunOutcome.STILL_RUNNING) {
-        return obstacle;
+      for (RunMarkers markers : registry.markers(schedule, lockNames).withRunningFlag()) {
+        RunOutcome obstacle = markers.claimByHand(requireNonNull(session));
+        if (obstacle == null) {
+          heldForWholeRun.add(markers);
+        } else if (obstacle == RunOutcome.STILL_RUNNING) {
+          return obstacle;
+        }
       }
     }
     return null;
@@ -240,16 +249,11 @@ public final class RunClaimer {
     return waiting.values();
   }
 
-  /** The task is about to be called again for what is waiting, and must not repeat the rest. */
-  void forgetCalls() {
-    taken.clear();
-  }
-
   /** Skips whatever is still waiting. Never blocks. */
   void giveUp() {
     for (int number : Set.copyOf(waiting.keySet())) {
       RunOutcome reason = waiting.remove(number);
-      if (reason != null && decided.add(number)) {
+      if (reason != null && progress.decided.add(number)) {
         skip(number, reason);
       }
     }

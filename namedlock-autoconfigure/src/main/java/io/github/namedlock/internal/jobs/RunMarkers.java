@@ -1,5 +1,6 @@
 package io.github.namedlock.internal.jobs;
 
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import io.github.namedlock.RunOutcome;
@@ -34,7 +35,10 @@ final class RunMarkers {
   /** Long enough for every other node to look more than once. */
   private static final long LATE_NANOS = SECONDS.toNanos(3);
 
-  private final Timetable timetable;
+  /** Over a century, and still safe to add to. A delay of {@code Long.MAX_VALUE} means "once". */
+  private static final long LONGEST_PAUSE_NANOS = Long.MAX_VALUE / 2;
+
+  private volatile Timetable timetable;
   private final Clock clock;
   private final LongSupplier nanoTime;
   private final KnownRuns known;
@@ -70,6 +74,15 @@ final class RunMarkers {
     lateName = base + "late";
     pauseUntil = nanoTime.getAsLong();
     lateUntil = pauseUntil;
+  }
+
+  /** A cron's zone is no part of its identity, so a job can come back with other due times. */
+  synchronized void setTimetable(Timetable other) {
+    if (!other.fingerprint().equals(timetable.fingerprint())) {
+      timetable = other;
+      known.setTimetable(other);
+      lookedOn = null;
+    }
   }
 
   private String marker(long run) {
@@ -198,7 +211,9 @@ final class RunMarkers {
     synchronized (this) {
       running = false;
       if (pause) {
-        pauseUntil = nanoTime.getAsLong() + timetable.pause().toNanos();
+        pauseUntil =
+            nanoTime.getAsLong()
+                + Math.min(NANOSECONDS.convert(timetable.pause()), LONGEST_PAUSE_NANOS);
       }
       if (session == null) {
         return;

@@ -33,7 +33,7 @@ public final class RunTag {
   private final DueRun run;
   private final List<Job> candidates;
   private final @Nullable Job expected;
-  private final Consumer<RunTag> onLeft;
+  private final Consumer<List<RunClaimer>> onLeft;
   private final Map<List<String>, RunClaimer> claimers = new LinkedHashMap<>();
   private @Nullable Job reached;
   private @Nullable RunClaimer latest;
@@ -41,9 +41,11 @@ public final class RunTag {
 
   /**
    * @param expected the job to report on if none is reached, or null if the task may be no job
-   * @param onLeft is told whenever the last thread that has the tag is done with it
+   * @param onLeft gets the claimers once a job has been reached, and the last thread that has the
+   *     tag is done with it
    */
-  RunTag(DueRun run, List<Job> candidates, @Nullable Job expected, Consumer<RunTag> onLeft) {
+  RunTag(
+      DueRun run, List<Job> candidates, @Nullable Job expected, Consumer<List<RunClaimer>> onLeft) {
     this.run = run;
     this.candidates = candidates;
     this.expected = expected;
@@ -75,7 +77,7 @@ public final class RunTag {
             task.run();
             return null;
           },
-          expected != null && expected.isAsync());
+          expected != null && (expected.isAsync() || (!run.manual && expected.handOver(this))));
     } catch (Throwable failure) {
       ReflectionUtils.rethrowRuntimeException(failure);
     }
@@ -126,13 +128,16 @@ public final class RunTag {
 
   private void leave(@Nullable RunTag outer) {
     ON_THREAD.set(outer);
+    List<RunClaimer> left;
     synchronized (this) {
-      if (--threads > 0) {
+      // An @Async worker that has yet to come will find its claimers untouched.
+      if (--threads > 0 || reached == null) {
         return;
       }
+      left = List.copyOf(claimers.values());
     }
-    claimers().forEach(RunClaimer::endCalls);
-    onLeft.accept(this);
+    left.forEach(RunClaimer::endCalls);
+    onLeft.accept(left);
   }
 
   /** For a call for which {@link #of} gave this tag. */
@@ -162,13 +167,5 @@ public final class RunTag {
       previous.endSuccessfulParts();
     }
     return claimer;
-  }
-
-  synchronized boolean wasReached() {
-    return reached != null;
-  }
-
-  synchronized List<RunClaimer> claimers() {
-    return List.copyOf(claimers.values());
   }
 }

@@ -4,15 +4,14 @@ import io.github.namedlock.NamedLockListener;
 import io.github.namedlock.internal.server.Spelling;
 import java.time.Clock;
 import java.time.Instant;
+import java.time.ZoneId;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ScheduledFuture;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -31,7 +30,7 @@ public final class Schedule {
   private final Job job;
   private final String id;
   private final Timetable timetable;
-  private final AtomicReference<@Nullable Clock> clock = new AtomicReference<>();
+  private volatile Clock clock = Clock.system(ZoneId.systemDefault());
   private final AtomicLong runsFired = new AtomicLong();
   private final Map<List<String>, Long> lastUsedInRun = new ConcurrentHashMap<>();
   private final Map<List<String>, Cached> cache = new ConcurrentHashMap<>();
@@ -52,13 +51,9 @@ public final class Schedule {
     this.timetable = timetable;
   }
 
-  /** Gives it the clock of the scheduler that has its task. Returns false if it has one already. */
-  public boolean setClockIfAbsent(Clock schedulers) {
-    return clock.compareAndSet(null, schedulers);
-  }
-
-  public boolean hasClock() {
-    return clock.get() != null;
+  /** The clock of the scheduler that has its task. */
+  public void setClock(Clock clock) {
+    this.clock = clock;
   }
 
   public Job job() {
@@ -70,11 +65,15 @@ public final class Schedule {
   }
 
   Clock clock() {
-    return Objects.requireNonNullElseGet(clock.get(), Clock::systemDefaultZone);
+    return clock;
   }
 
   public List<String> lockNames() {
     return lockNames;
+  }
+
+  List<String> splitNames() {
+    return job.options().partitions() > 1 ? lockNames : List.of();
   }
 
   public NamedLockListener.@Nullable RunEvent last() {
@@ -108,12 +107,17 @@ public final class Schedule {
         + (id.isEmpty() ? "" : "\n" + id);
   }
 
-  /** Called as each run falls due, whether or not the job is then reached. */
-  void refreshLockNames() {
+  /** Asks the job for its lock names, which can change. */
+  void readLockNames() {
     List<String> names = job.lockNames();
     lockNames = names;
-    long run = runsFired.incrementAndGet();
     watch(names);
+  }
+
+  /** Called whether or not the job is then reached. */
+  void runFellDue() {
+    long run = runsFired.incrementAndGet();
+    readLockNames();
     lastUsedInRun.values().removeIf(used -> run - used > RUNS_WATCHED);
   }
 

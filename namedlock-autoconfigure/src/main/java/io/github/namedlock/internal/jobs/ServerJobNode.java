@@ -9,7 +9,6 @@ import io.github.namedlock.internal.server.SharedSession;
 import io.github.namedlock.internal.server.Spelling;
 import io.github.namedlock.internal.tx.Locker;
 import java.time.Duration;
-import java.util.Set;
 import java.util.function.BiConsumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -17,13 +16,12 @@ import org.jspecify.annotations.Nullable;
 /** A real node, as its jobs see it. */
 public final class ServerJobNode implements JobNode {
 
-  private final Locker locker;
   private final LockEngine engine;
   private final SharedSession markerSession;
   private final Supplier<String> name;
 
   private ServerJobNode(Locker locker, Supplier<String> name) {
-    this.locker = locker;
+
     this.name = name;
     engine = locker.engine();
     markerSession = engine.client().markerSession();
@@ -33,6 +31,7 @@ public final class ServerJobNode implements JobNode {
   public static JobRegistry newRegistry(Locker locker, Supplier<String> name, boolean claims) {
     ServerJobNode node = new ServerJobNode(locker, name);
     JobRegistry registry = new JobRegistry(node, claims);
+    locker.refuseSplitNames(registry.splitNames);
     node.engine
         .threads()
         .onTick(
@@ -86,10 +85,5 @@ public final class ServerJobNode implements JobNode {
   @Override
   public <E> void fire(E event, BiConsumer<NamedLockListener, E> method) {
     engine.events().fire(event, method);
-  }
-
-  @Override
-  public void refuseLocks(Set<String> names) {
-    locker.refuseSplitNames(names);
   }
 }

@@ -1,6 +1,5 @@
 package io.github.namedlock.internal.jobs;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
@@ -29,7 +28,7 @@ public final class TaggingTask {
   /** Each try passes through the application's outer advice again, so they are spaced. */
   private static final long RETRY_NANOS = MILLISECONDS.toNanos(100);
 
-  private record Waiting(RunTag tag, long retryAt, long giveUpAt) {}
+  private record Waiting(DueRun run, Runnable skip, long retryAt, long giveUpAt) {}
 
   private final JobRegistry registry;
   private final TaskScheduler scheduler;
@@ -39,17 +38,18 @@ public final class TaggingTask {
   private final boolean certain;
   private final AtomicReference<@Nullable Waiting> waiting = new AtomicReference<>();
 
-  /** The schedule that it most likely is, on which its state is shown. */
   final Schedule schedule;
 
   /**
-   * @param candidates the schedules that it can be, with the most likely first
+   * @param schedule the one that it most likely is, on which its state is shown
+   * @param candidates all that it can be. Of one job's, the first counts
    * @param certain false if it may also be a task that is no job at all
    */
   public TaggingTask(
       JobRegistry registry,
       TaskScheduler scheduler,
       Runnable task,
+      Schedule schedule,
       List<Schedule> candidates,
       boolean certain) {
     this.registry = registry;
@@ -58,7 +58,7 @@ public final class TaggingTask {
     this.candidates = candidates;
     this.certain = certain;
     jobs = candidates.stream().map(Schedule::job).toList();
-    schedule = candidates.get(0);
+    this.schedule = schedule;
   }
 
   /** A start time, put off until the node knows the markers. */
@@ -75,27 +75,44 @@ public final class TaggingTask {
   /** Called on the scheduler's thread when a run is due. */
   void fire(Due due) {
     giveUp(waiting.getAndSet(null));
-    schedule.refreshLockNames();
-    DueRun run =
-        new DueRun(registry, due, false, job -> List.of(candidates.get(jobs.indexOf(job))));
-    AtomicReference<@Nullable Long> waitingSince = new AtomicReference<>();
-    new RunTag(
-            run, jobs, certain ? schedule.job() : null, tag -> waitIfNeeded(tag, due, waitingSince))
-        .call(task);
+    schedule.runFellDue();
+    call(new DueRun(registry, due, false, job -> List.of(candidates.get(jobs.indexOf(job)))));
   }
 
-  private void waitIfNeeded(RunTag tag, Due due, AtomicReference<@Nullable Long> waitingSince) {
-    List<RunOutcome> obstacles =
-        tag.claimers().stream().flatMap(claimer -> claimer.obstacles().stream()).toList();
-    if (obstacles.isEmpty()) {
-      return;
+  /** Each try has a tag of its own, so that it cannot continue what an earlier one has done. */
+  private void call(DueRun run) {
+    Job job = schedule.job();
+    if (certain && registry.claims && registry.settledSession() == null) {
+      // Nothing could be claimed, so the application's advice is not troubled.
+      await(
+          run,
+          true,
+          () -> run.skipped(job, RunClaimer.wholeRun(job), RunOutcome.UNAVAILABLE, null));
+    } else {
+      new RunTag(run, jobs, certain ? job : null, claimers -> awaitIfNeeded(run, claimers))
+          .call(task);
     }
+  }
+
+  private void awaitIfNeeded(DueRun run, List<RunClaimer> claimers) {
+    List<RunOutcome> obstacles =
+        claimers.stream().flatMap(claimer -> claimer.obstacles().stream()).toList();
+    if (!obstacles.isEmpty()) {
+      await(
+          run,
+          obstacles.contains(RunOutcome.UNAVAILABLE),
+          () -> claimers.forEach(RunClaimer::giveUp));
+    }
+  }
+
+  /** {@code skip} reports the run if its time is up before the next try. */
+  private void await(DueRun run, boolean outage, Runnable skip) {
     long now = registry.node.nanoTime();
-    waitingSince.compareAndSet(null, now);
-    long since = requireNonNull(waitingSince.get());
+    long since = run.waitingSince(now);
+    Due due = run.due;
     Timetable timetable = schedule.timetable();
     long patience;
-    if (obstacles.contains(RunOutcome.UNAVAILABLE)) {
+    if (outage) {
       Duration period = Duration.between(due.time(), timetable.nextDue(due.time()));
       patience =
           Collections.min(List.of(period.minusNanos(since - due.nanoTime()), OUTAGE_LIMIT))
@@ -103,8 +120,15 @@ public final class TaggingTask {
     } else {
       patience = timetable.pause().isZero() ? OVERLAP_GRACE.toNanos() : 0;
     }
-    Waiting run = new Waiting(tag, now + RETRY_NANOS, since + patience);
-    giveUp(run.giveUpAt() - now > 0 ? waiting.getAndSet(run) : run);
+    Waiting next = new Waiting(run, skip, now + RETRY_NANOS, since + patience);
+    if (patience <= now - since) {
+      giveUp(next);
+      return;
+    }
+    Waiting replaced = waiting.getAndSet(next);
+    if (replaced != null && replaced.run() != run) {
+      giveUp(replaced);
+    }
     registry.retryLater(this);
   }
 
@@ -123,19 +147,14 @@ public final class TaggingTask {
     if (expired) {
       giveUp(run);
     } else {
-      registry.node.execute(() -> resubmit(run.tag()));
+      registry.node.execute(() -> resubmit(run.run()));
     }
     return false;
   }
 
-  private void resubmit(RunTag tag) {
-    Runnable again =
-        () -> {
-          tag.claimers().forEach(RunClaimer::forgetCalls);
-          tag.call(task);
-        };
+  private void resubmit(DueRun run) {
     try {
-      scheduler.schedule(new TaskStandIn(task, again), schedule.clock().instant());
+      scheduler.schedule(new TaskStandIn(task, () -> call(run)), schedule.clock().instant());
     } catch (RejectedExecutionException shutDown) {
       // The scheduler starts nothing any more.
     }
@@ -143,7 +162,7 @@ public final class TaggingTask {
 
   private static void giveUp(@Nullable Waiting run) {
     if (run != null) {
-      run.tag().claimers().forEach(RunClaimer::giveUp);
+      run.skip().run();
     }
   }
 }

@@ -5,6 +5,8 @@ import java.time.Duration;
 import java.time.Instant;
 import java.time.ZoneId;
 import java.time.ZoneOffset;
+import java.util.List;
+import java.util.stream.LongStream;
 import org.springframework.scheduling.support.CronTrigger;
 import org.springframework.scheduling.support.SimpleTriggerContext;
 
@@ -39,9 +41,9 @@ public sealed interface Timetable {
     return this;
   }
 
-  /** Whether both were written the same way, whichever scheduler each is on. */
-  default boolean isLike(Timetable other) {
-    return key().equals(other.key()) && in(ZoneOffset.UTC).equals(other.in(ZoneOffset.UTC));
+  /** Equal for two that were written the same way, whichever scheduler each is on. */
+  default Object fingerprint() {
+    return key();
   }
 
   /** The same schedule on a scheduler in another time zone. */
@@ -108,6 +110,18 @@ public sealed interface Timetable {
     @Override
     public String key() {
       return "cron " + trigger.getExpression().strip().replaceAll("\\s+", " ");
+    }
+
+    /**
+     * A trigger shows its zone only in its due times, so this has one from each quarter of a year.
+     */
+    @Override
+    public Object fingerprint() {
+      Cron inUtc = new Cron(trigger, ZoneOffset.UTC);
+      long quarter = Duration.ofDays(91).toSeconds();
+      long start = Instant.parse("2027-01-15T00:00:00Z").getEpochSecond();
+      return List.of(
+          key(), LongStream.range(0, 4).mapToObj(i -> inUtc.next(start + i * quarter)).toList());
     }
 
     /** Cron can only be asked for the next time, so this bisects for the latest one. */

@@ -5,8 +5,11 @@ import static java.util.Objects.requireNonNull;
 import io.github.namedlock.JobOptions;
 import io.github.namedlock.internal.core.LockRequest;
 import io.github.namedlock.internal.jobs.Job;
+import io.github.namedlock.internal.jobs.RunTag;
 import java.lang.reflect.Method;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.reactivestreams.Publisher;
 import org.springframework.aop.support.AopUtils;
@@ -24,6 +27,9 @@ final class AnnotatedJob implements Job {
 
   /** What the scheduler calls, once the bean has all its proxies. */
   volatile Object bean;
+
+  private final AtomicBoolean called = new AtomicBoolean();
+  private volatile @Nullable RunTag latestTag;
 
   AnnotatedJob(String beanName, Object target, LockedMethod method) {
     this.beanName = beanName;
@@ -59,8 +65,8 @@ final class AnnotatedJob implements Job {
   }
 
   @Override
-  public boolean isCalledAs(@Nullable Object called, Method calledMethod) {
-    return method.method.equals(calledMethod) && (called == null || called == target);
+  public boolean isCalledAs(@Nullable Object object, Method calledMethod) {
+    return method.method.equals(calledMethod) && (object == null || object == target);
   }
 
   /** Whether Spring would describe its task like this, as {@code class.method}. */
@@ -74,6 +80,23 @@ final class AnnotatedJob implements Job {
   @Override
   public boolean isAsync() {
     return method.isAsync();
+  }
+
+  /** Advice can move the subscription to a publisher off the scheduler's thread. */
+  @Override
+  public boolean handOver(RunTag tag) {
+    latestTag = method.isReactive() ? tag : null;
+    return method.isReactive();
+  }
+
+  /**
+   * Where a call that is made now finds its tag later, if it has one. Spring calls a method that
+   * returns a publisher only once, before anyone else can, and subscribes to that for each run.
+   */
+  Supplier<@Nullable RunTag> tagOfCall() {
+    RunTag now = RunTag.of(target, method.method);
+    boolean scheduledPublisher = method.adapter != null && !called.getAndSet(true);
+    return now == null && scheduledPublisher ? () -> latestTag : () -> now;
   }
 
   @Override

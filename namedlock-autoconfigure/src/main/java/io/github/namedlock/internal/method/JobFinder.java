@@ -13,6 +13,7 @@ import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
@@ -26,6 +27,7 @@ import org.springframework.context.event.ContextRefreshedEvent;
 import org.springframework.scheduling.TaskScheduler;
 import org.springframework.scheduling.annotation.SchedulingConfigurer;
 import org.springframework.scheduling.config.ScheduledTaskRegistrar;
+import org.springframework.util.ClassUtils;
 
 /**
  * Finds the jobs in the beans' annotations, and puts a {@link SchedulerDecorator} in front of the
@@ -43,12 +45,16 @@ public final class JobFinder
   private static final Pattern CLASS_AND_METHOD = Pattern.compile("[\\p{L}\\p{N}_$.]+\\.[^.@/()]+");
 
   /** One {@code @Scheduled} of a job. */
-  private record Declared(AnnotatedJob job, Schedule schedule) {}
+  private record Declared(AnnotatedJob job, Schedule schedule, Object fingerprint) {}
 
   private final ConfigurableBeanFactory beans;
   private final Supplier<JobRegistry> registry;
   private final Map<String, List<AnnotatedJob>> byBeanName = new LinkedHashMap<>();
   private final List<Declared> declared = new ArrayList<>();
+
+  /** Those that have a task, and whether that task said which method it calls. */
+  private final Map<Declared, Boolean> matched = new ConcurrentHashMap<>();
+
   private boolean schedulingEnabled;
 
   public JobFinder(ConfigurableBeanFactory beans, Supplier<JobRegistry> registry) {
@@ -67,10 +73,18 @@ public final class JobFinder
   public void add(String beanName, Object target, Collection<LockedMethod> methods) {
     for (LockedMethod method : methods) {
       if (method.isJob()) {
-        add(
-            new AnnotatedJob(beanName, target, method),
-            JobSettings.timetables(method.method, new EmbeddedValueResolver(beans)));
+        add(new AnnotatedJob(beanName, target, method), timetables(method));
       }
+    }
+  }
+
+  private List<Timetable> timetables(LockedMethod method) {
+    try {
+      return JobSettings.timetables(method.method, new EmbeddedValueResolver(beans));
+    } catch (RuntimeException unreadable) {
+      // Spring says what is wrong, if scheduling is on. Should it manage after all, match()
+      // objects.
+      return List.of();
     }
   }
 
@@ -84,7 +98,9 @@ public final class JobFinder
         String own = id.isEmpty() ? job.method.method.getName() + "\n" + job.beanName : id;
         id = own + "\n" + Collections.frequency(keys.subList(0, i + 1), keys.get(i));
       }
-      declared.add(new Declared(job, new Schedule(job, id, timetables.get(i))));
+      declared.add(
+          new Declared(
+              job, new Schedule(job, id, timetables.get(i)), timetables.get(i).fingerprint()));
     }
   }
 
@@ -120,6 +136,7 @@ public final class JobFinder
   @Override
   public synchronized void postProcessBeforeDestruction(Object bean, String beanName) {
     declared.removeIf(entry -> leadsTo(entry.job.target, bean));
+    matched.keySet().removeIf(entry -> leadsTo(entry.job.target, bean));
     byBeanName.getOrDefault(beanName, new ArrayList<>()).removeIf(job -> leadsTo(job.target, bean));
   }
 
@@ -139,30 +156,55 @@ public final class JobFinder
    * task gets every job that fits, and the call itself shows which it is.
    */
   private @Nullable TaggingTask match(TaskScheduler scheduler, Runnable task, Timetable timetable) {
-    List<Declared> fitting = withTimetable(timetable);
-    if (fitting.isEmpty()) {
-      return null;
-    }
     String description = String.valueOf(task);
     boolean described = CLASS_AND_METHOD.matcher(description).matches();
-    fitting.removeIf(entry -> described && !entry.job.isDescribedAs(description));
+    List<Declared> fitting = withTimetable(timetable);
+    fitting.removeIf(
+        entry ->
+            described ? !entry.job.isDescribedAs(description) : matched.getOrDefault(entry, false));
     if (fitting.isEmpty()) {
+      refuseIfJob(description, timetable);
       return null;
     }
     Clock clock = SchedulerDecorator.clockOf(scheduler, task);
     // Beans are scheduled in the order in which they were made.
     Declared likely =
         fitting.stream()
-            .filter(entry -> entry.schedule.setClockIfAbsent(clock))
+            .filter(entry -> matched.putIfAbsent(entry, described) == null)
             .findFirst()
             .orElse(null);
+    // If each has its task already, this one's state is shown nowhere.
+    Schedule own =
+        likely != null ? likely.schedule : new Schedule(fitting.get(0).job, "", timetable);
+    own.setClock(clock);
     if (likely != null) {
       register(likely);
       fitting.remove(likely);
       fitting.add(0, likely);
     }
-    List<Schedule> candidates = fitting.stream().map(Declared::schedule).toList();
-    return new TaggingTask(registry.get(), scheduler, task, candidates, described);
+    return new TaggingTask(
+        registry.get(),
+        scheduler,
+        task,
+        own,
+        fitting.stream().map(Declared::schedule).toList(),
+        described);
+  }
+
+  private synchronized void refuseIfJob(String description, Timetable timetable) {
+    for (List<AnnotatedJob> jobs : byBeanName.values()) {
+      for (AnnotatedJob job : jobs) {
+        if (description.equals(ClassUtils.getQualifiedMethodName(job.method.method))) {
+          throw new InvalidLockException(
+              job.method.method,
+              "Spring has scheduled it with "
+                  + timetable.key()
+                  + ", and its annotation gave something else, so nodes could not agree on its"
+                  + " runs",
+              "Use a schedule that is the same each time it is read. Or set oncePerRun = false.");
+        }
+      }
+    }
   }
 
   private void register(Declared entry) {
@@ -182,8 +224,9 @@ public final class JobFinder
   }
 
   private synchronized List<Declared> withTimetable(Timetable timetable) {
+    Object fingerprint = declared.isEmpty() ? "" : timetable.fingerprint();
     return declared.stream()
-        .filter(entry -> entry.schedule.timetable().isLike(timetable))
+        .filter(entry -> entry.fingerprint.equals(fingerprint))
         .collect(Collectors.toCollection(ArrayList::new));
   }
 
@@ -194,7 +237,7 @@ public final class JobFinder
       return;
     }
     for (Declared entry : declared) {
-      if (!entry.schedule.hasClock()) {
+      if (!matched.containsKey(entry)) {
         throw new InvalidLockException(
             entry.job.method.method,
             "its scheduled task did not pass through this library, so every node would do each run",

@@ -64,7 +64,9 @@ public final class LockInterceptor {
     }
     MethodCall call =
         new MethodCall(method, target, invocation.getArguments(), method.transaction, body, null);
-    return method.isReactive() ? LockedSubscription.publisher(locker, call) : claimAndRun(call);
+    return method.isReactive()
+        ? LockedSubscription.publisher(locker, call, () -> RunTagAdvice.tagOf(invocation))
+        : claimAndRun(call);
   }
 
   private static @Nullable Object proceedToAspect(LockedByProxy locked, MethodCall.Body rest)

@@ -7,6 +7,7 @@ import io.github.namedlock.internal.core.LockRequest;
 import io.github.namedlock.internal.jobs.RunClaimer;
 import io.github.namedlock.internal.jobs.RunOutcomes;
 import io.github.namedlock.internal.jobs.RunPart;
+import io.github.namedlock.internal.jobs.RunTag;
 import io.github.namedlock.internal.tx.LockedCall;
 import io.github.namedlock.internal.tx.Locker;
 import io.github.namedlock.internal.tx.ReactiveManagerInterceptor;
@@ -23,6 +24,7 @@ import org.reactivestreams.Publisher;
 import org.reactivestreams.Subscriber;
 import org.springframework.core.KotlinDetector;
 import org.springframework.core.ReactiveAdapter;
+import reactor.core.Exceptions;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 import reactor.core.publisher.MonoSink;
@@ -69,8 +71,35 @@ final class LockedSubscription {
   }
 
   /** What a proxy returns in place of the method's own publisher. */
-  static Object publisher(Supplier<Locker> locker, MethodCall pending) {
-    return asReturnType(pending.method(), Flux.defer(() -> claimAndRun(locker.get(), pending)));
+  static Object publisher(
+      Supplier<Locker> locker, MethodCall pending, Supplier<@Nullable RunTag> tagOfCall) {
+    return asReturnType(
+        pending.method(),
+        Flux.defer(
+            () -> {
+              RunTag tag =
+                  RunTag.of(pending.target(), pending.method().method) == null
+                      ? tagOfCall.get()
+                      : null;
+              return tag == null
+                  ? claimAndRun(locker.get(), pending)
+                  : claimAndRun(locker.get(), pending, tag);
+            }));
+  }
+
+  /** For a subscription that advice has moved off the scheduler's thread. */
+  private static Flux<Object> claimAndRun(Locker locker, MethodCall pending, RunTag tag) {
+    return Mono.fromCallable(
+            () -> {
+              try {
+                return (Flux<?>) requireNonNull(tag.resume(() -> claimAndRun(locker, pending)));
+              } catch (Throwable failure) {
+                throw Exceptions.propagate(failure);
+              }
+            })
+        // A claim waits for the server.
+        .subscribeOn(Schedulers.boundedElastic())
+        .flatMapMany(run -> run);
   }
 
   /**

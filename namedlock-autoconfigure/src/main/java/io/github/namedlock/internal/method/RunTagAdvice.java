@@ -2,6 +2,7 @@ package io.github.namedlock.internal.method;
 
 import io.github.namedlock.internal.jobs.RunTag;
 import java.util.List;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.aopalliance.intercept.MethodInterceptor;
 import org.aopalliance.intercept.MethodInvocation;
@@ -54,14 +55,20 @@ final class RunTagAdvice {
 
   private static @Nullable Object putOnInvocation(AnnotatedJob job, MethodInvocation invocation)
       throws Throwable {
-    ((ProxyMethodInvocation) invocation)
-        .setUserAttribute(ATTRIBUTE, RunTag.of(job.target, job.method.method));
+    ((ProxyMethodInvocation) invocation).setUserAttribute(ATTRIBUTE, job.tagOfCall());
     return invocation.proceed();
   }
 
   private static @Nullable Object putOnThread(MethodInvocation invocation) throws Throwable {
-    return ((ProxyMethodInvocation) invocation).getUserAttribute(ATTRIBUTE) instanceof RunTag tag
-        ? tag.resume(invocation::proceed)
-        : invocation.proceed();
+    RunTag tag = tagOf(invocation);
+    return tag == null ? invocation.proceed() : tag.resume(invocation::proceed);
+  }
+
+  /** The tag that goes with a call, which for a publisher is that of the run now due. */
+  static @Nullable RunTag tagOf(MethodInvocation invocation) {
+    return ((ProxyMethodInvocation) invocation).getUserAttribute(ATTRIBUTE)
+            instanceof Supplier<?> tag
+        ? (RunTag) tag.get()
+        : null;
   }
 }

@@ -66,7 +66,9 @@ public final class Locker implements NamedLocks {
     return engine;
   }
 
-  /** Sets the lock names of the jobs whose runs are split. Such a name would exclude no part. */
+  /**
+   * Gives it the live set of lock names whose jobs are split. Such a name would exclude no part.
+   */
   public void refuseSplitNames(Set<String> names) {
     splitNames = names;
   }

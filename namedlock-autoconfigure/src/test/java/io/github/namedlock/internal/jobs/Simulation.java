@@ -116,12 +116,13 @@ final class Simulation {
       Job job = new SimulatedJob();
       Runnable task = job::call;
       Schedule schedule = new Schedule(job, "", timetable);
-      schedule.setClockIfAbsent(this);
+      schedule.setClock(this);
       registry.add(schedule);
       TaskScheduler scheduler =
           new SchedulerDecorator(
               spring,
-              (given, same) -> new TaggingTask(registry, spring, task, List.of(schedule), true));
+              (given, same) ->
+                  new TaggingTask(registry, spring, task, schedule, List.of(schedule), true));
       if (timetable instanceof Timetable.Cron cron) {
         scheduler.schedule(task, cron.trigger());
       } else if (timetable.pause().isZero()) {
@@ -242,9 +243,6 @@ final class Simulation {
     public <E> void fire(E event, BiConsumer<NamedLockListener, E> method) {
       method.accept(this, event);
     }
-
-    @Override
-    public void refuseLocks(Set<String> names) {}
 
     @Override
     public void runSkipped(RunEvent event) {
