@@ -124,8 +124,8 @@ final class Node implements SmartLifecycle, DisposableBean, ApplicationContextAw
     if (reconnect) {
       reconnect = false;
       engine.client().connect();
-      jobs.reconnect();
     }
+    jobs.resumeClaiming();
   }
 
   @Override
@@ -140,16 +140,10 @@ final class Node implements SmartLifecycle, DisposableBean, ApplicationContextAw
   @Override
   public void stop() {
     if (requireNonNull(context).isClosed()) {
-      long started = System.nanoTime();
-      engine.awaitRunningWork(shutdownTimeout);
-      shutdownTimeLeft =
-          Collections.max(
-              List.of(Duration.ZERO, shutdownTimeout.minusNanos(System.nanoTime() - started)));
+      shutdownTimeLeft = awaitWork(shutdownTimeout);
     } else {
       try {
-        engine.turnAwayWaiters();
-        engine.awaitRunningWork(shutdownTimeout);
-        jobs.awaitMarkersSeen();
+        finishWork(shutdownTimeout);
       } finally {
         reconnect = engine.disconnect();
       }
@@ -159,9 +153,26 @@ final class Node implements SmartLifecycle, DisposableBean, ApplicationContextAw
 
   @Override
   public void destroy() {
-    engine.turnAwayWaiters();
-    engine.awaitRunningWork(shutdownTimeLeft);
-    jobs.awaitMarkersSeen();
+    finishWork(shutdownTimeLeft);
     engine.close();
+  }
+
+  private void finishWork(Duration timeout) {
+    jobs.stopClaiming();
+    engine.turnAwayWaiters();
+    awaitWork(timeout);
+    jobs.awaitMarkersSeen();
+  }
+
+  /** Returns how much of the time is left. */
+  private Duration awaitWork(Duration timeout) {
+    long started = System.nanoTime();
+    Supplier<Duration> left =
+        () ->
+            Collections.max(
+                List.of(Duration.ZERO, timeout.minusNanos(System.nanoTime() - started)));
+    engine.awaitRunningWork(timeout);
+    jobs.awaitRuns(left.get());
+    return left.get();
   }
 }

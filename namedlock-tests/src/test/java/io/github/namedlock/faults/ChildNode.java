@@ -178,19 +178,17 @@ final class ChildNode implements AutoCloseable {
   private static void hold(NamedLocks locks, String name) {
     HeldLock lock = locks.acquire(name);
     long toldAt = System.currentTimeMillis();
-    say("holding " + lock.isHeld());
+    // This call also links the one below, while there is memory for that.
+    say("holding " + (lock.isHeld() && !Trouble.isHeapFull()));
     while (!Thread.interrupted()) {
       LockSupport.parkNanos(5_000_000);
       toldAt = System.currentTimeMillis();
     }
-    for (boolean said = false; !said; LockSupport.parkNanos(100_000_000)) {
-      try {
-        say("told ".concat(Long.toString(toldAt)));
-        said = true;
-      } catch (OutOfMemoryError stillFull) {
-        // It tries again.
-      }
+    // A line that is printed with too little memory can come out, and throw as well.
+    while (Trouble.isHeapFull()) {
+      LockSupport.parkNanos(20_000_000);
     }
+    say("told " + toldAt);
     outcome(lock::close);
   }
 

@@ -11,11 +11,13 @@ import org.slf4j.LoggerFactory;
 final class Trouble {
 
   private static Object[] ballast;
+  private static volatile boolean heapFull;
 
   private Trouble() {}
 
   /** Takes every byte of the heap, and whatever becomes free, for a time. */
   static void fillHeap(long millis) {
+    heapFull = true;
     for (int size = 1 << 20; size > 0; size /= 16) {
       allocateUntilFull(size);
     }
@@ -24,6 +26,11 @@ final class Trouble {
       LockSupport.parkNanos(20_000_000);
     }
     ballast = null;
+    heapFull = false;
+  }
+
+  static boolean isHeapFull() {
+    return heapFull;
   }
 
   private static void allocateUntilFull(int size) {

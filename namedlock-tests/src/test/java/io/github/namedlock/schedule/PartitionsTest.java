@@ -3,9 +3,11 @@ package io.github.namedlock.schedule;
 import static io.github.namedlock.support.Waits.await;
 import static io.github.namedlock.support.Waits.eventually;
 import static io.github.namedlock.support.Waits.latch;
+import static io.github.namedlock.support.Waits.sleep;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.github.namedlock.JobOptions;
 import io.github.namedlock.JobRun;
 import io.github.namedlock.MysqlNamedLock;
 import io.github.namedlock.NamedJob;
@@ -13,6 +15,7 @@ import io.github.namedlock.NamedJobs;
 import io.github.namedlock.NamedLockListener.RunEvent;
 import io.github.namedlock.RunOutcome;
 import io.github.namedlock.support.App;
+import java.time.Duration;
 import java.util.Map;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentHashMap;
@@ -29,6 +32,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.springframework.beans.factory.annotation.Autowired;
 import org.springframework.scheduling.annotation.EnableScheduling;
 import org.springframework.scheduling.annotation.Scheduled;
+import org.springframework.scheduling.support.PeriodicTrigger;
 
 /** A run that is split into parts spreads over the nodes. */
 class PartitionsTest extends JobTest {
@@ -126,6 +130,35 @@ class PartitionsTest extends JobTest {
         .filteredOn(event -> event.outcome() == RunOutcome.FAILED)
         .extracting(RunEvent::part)
         .containsExactly(3);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"30s, true", "0s, false"})
+  void aNodeThatShutsDownFinishesTheRunOrLeavesTheRestUnclaimed(String patience, boolean finishes) {
+    JobOptions eight = JobOptions.defaults().withPartitions(8);
+    // It learns of the markers, and is due only once the other node has gone.
+    NamedJobs staying = app().start().get(NamedJobs.class);
+    PeriodicTrigger later = once();
+    later.setInitialDelay(Duration.ofDays(1));
+    staying.schedule("job", later, eight, () -> {});
+    App leaving = app().with("spring.lifecycle.timeout-per-shutdown-phase=" + patience).start();
+    leaving
+        .get(NamedJobs.class)
+        .schedule(
+            "job",
+            once(),
+            eight,
+            () -> {
+              parts.add(run().partition());
+              sleep(finishes ? 100 : 20_000);
+            });
+    eventually(() -> assertThat(parts).isNotEmpty());
+
+    leaving.close();
+    assertThat(parts.size() == 8).isEqualTo(finishes);
+    staying.schedule("job", once(), eight, () -> parts.add(run().partition()));
+
+    assertEachOnce(8);
   }
 
   @Test

@@ -62,6 +62,7 @@ final class DueRun {
   }
 
   void started(Job job, JobRun run) {
+    registry.workInProgress.incrementAndGet();
     schedules(job).forEach(schedule -> schedule.partsRunning.incrementAndGet());
     registry.node.fire(run, NamedLockListener::runStarted);
   }
@@ -70,6 +71,7 @@ final class DueRun {
       Job job, int part, RunOutcome outcome, Duration duration, @Nullable Throwable exception) {
     schedules(job).forEach(schedule -> schedule.partsRunning.decrementAndGet());
     registry.node.fire(event(job, part, outcome, duration, exception), NamedLockListener::runEnded);
+    registry.workInProgress.decrementAndGet();
   }
 
   void skipped(Job job, int part, RunOutcome outcome, @Nullable Throwable exception) {

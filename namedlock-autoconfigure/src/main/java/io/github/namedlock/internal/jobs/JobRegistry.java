@@ -3,6 +3,7 @@ package io.github.namedlock.internal.jobs;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
+import io.github.namedlock.internal.server.Futures;
 import io.github.namedlock.internal.server.HelperSession;
 import java.time.Clock;
 import java.time.Duration;
@@ -15,6 +16,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -38,6 +40,9 @@ public final class JobRegistry {
   /** The lock names of the jobs with partitions, which nobody may take. */
   final Set<String> splitNames = ConcurrentHashMap.newKeySet();
 
+  /** The parts that have not ended, and the calls that may yet claim one. */
+  final AtomicInteger workInProgress = new AtomicInteger();
+
   /** Whether the application has begun to shut down. */
   volatile boolean closing;
 
@@ -47,6 +52,7 @@ public final class JobRegistry {
   private final Map<String, RunMarkers> markersByIdentity = new HashMap<>();
   private final Set<TaggingTask> waiting = ConcurrentHashMap.newKeySet();
   private final List<Consumer<Job>> watchers = new CopyOnWriteArrayList<>();
+  private volatile boolean stopped;
   private volatile long shownAt = System.nanoTime();
 
   JobRegistry(JobNode node, boolean claims) {
@@ -91,11 +97,17 @@ public final class JobRegistry {
     return null;
   }
 
-  /** After the node has let its sessions go. */
-  public void reconnect() {
-    if (!schedules().isEmpty()) {
+  /** Before the node turns callers away, as whatever it claimed then would be lost to all nodes. */
+  public void stopClaiming() {
+    stopped = true;
+  }
+
+  /** When a stopped node starts again. */
+  public void resumeClaiming() {
+    if (stopped && !schedules().isEmpty()) {
       node.connect();
     }
+    stopped = false;
   }
 
   /** Markers outlast their schedule, so a job that is scheduled again repeats nothing. */
@@ -114,10 +126,10 @@ public final class JobRegistry {
     return markers;
   }
 
-  /** The session, once it has been open long enough for the markers to be known. */
+  /** The session to claim on, once it has been open long enough for the markers to be known. */
   @Nullable HelperSession settledSession() {
     HelperSession session = node.session();
-    return node.sessionAge().compareTo(SETTLE) >= 0 ? session : null;
+    return !stopped && node.sessionAge().compareTo(SETTLE) >= 0 ? session : null;
   }
 
   /** How long a job that is scheduled now should put off its first run. */
@@ -163,6 +175,19 @@ public final class JobRegistry {
 
   void markerTaken() {
     shownAt = System.nanoTime() + SHOW_NANOS;
+  }
+
+  /**
+   * Waits until the runs in progress have ended and been reported, unless this thread is in one.
+   */
+  public void awaitRuns(Duration timeout) {
+    long started = System.nanoTime();
+    while (workInProgress.get() > 0
+        && CurrentRun.get() == null
+        && !Thread.currentThread().isInterrupted()
+        && timeout.minusNanos(System.nanoTime() - started).compareTo(Duration.ZERO) > 0) {
+      Futures.sleep(10);
+    }
   }
 
   /** Before shutdown, waits until the other nodes have seen the latest run's marker. */

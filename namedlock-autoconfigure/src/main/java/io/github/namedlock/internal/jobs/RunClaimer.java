@@ -72,6 +72,15 @@ public final class RunClaimer {
 
   /** Goes on after a part has failed, and throws the first failure at the end. */
   public void forEachPart(PartWork work) throws Throwable {
+    registry.workInProgress.incrementAndGet();
+    try {
+      claimAndRunParts(work);
+    } finally {
+      registry.workInProgress.decrementAndGet();
+    }
+  }
+
+  private void claimAndRunParts(PartWork work) throws Throwable {
     Throwable first = null;
     boolean interrupted = false;
     for (int number = 0; number < partitions; number++) {
