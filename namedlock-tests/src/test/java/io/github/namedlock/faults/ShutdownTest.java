@@ -21,6 +21,8 @@ import io.github.namedlock.support.Counter;
 import io.github.namedlock.support.Holder;
 import io.github.namedlock.support.ServerTest;
 import io.github.namedlock.support.Waits.Task;
+import io.github.namedlock.testkit.Relay;
+import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.Set;
 import java.util.concurrent.CountDownLatch;
@@ -162,6 +164,28 @@ class ShutdownTest extends ServerTest {
     assertThat(next.failure()).isInstanceOf(NamedLockUnavailableException.class);
     assertThat(holder.leave()).isNull();
     stopping.result();
+  }
+
+  @Test
+  void aContextThatIsStoppingWaitsForAReleaseThatIsOnItsWay() {
+    Relay relay = relay();
+    App node = app(relay).with("spring.lifecycle.timeout-per-shutdown-phase=30s").start();
+    Holder holder = hold(node, "a");
+    CountDownLatch releasing = latch();
+    relay.onRequest(
+        bytes -> {
+          if (new String(bytes, StandardCharsets.ISO_8859_1).contains("RELEASE_LOCK")) {
+            releasing.countDown();
+            sleep(1500);
+          }
+          return bytes;
+        });
+    Task<Throwable> leaving = inThread(holder::leave);
+    await(releasing);
+
+    node.context.stop();
+
+    assertThat(leaving.result()).isNull();
   }
 
   static class Tenant implements DisposableBean {

@@ -9,6 +9,7 @@ import io.github.namedlock.internal.server.LockClient;
 import io.github.namedlock.internal.server.ServerSettings;
 import java.lang.invoke.MethodHandles;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Set;
@@ -177,7 +178,8 @@ public final class LockEngine implements AutoCloseable {
   /** Waits until the work that is running under a lock now has ended, or the time is up. */
   public void awaitRunningWork(Duration timeout) {
     long deadline = System.nanoTime() + Deadlines.nanos(timeout);
-    List<LocalHold> holds = table.read(LockQueue::holder);
+    List<LocalHold> holds = new ArrayList<>(table.read(LockQueue::holder));
+    holds.addAll(table.read(LockQueue::releasedHold));
     while (!Thread.currentThread().isInterrupted()
         && deadline - System.nanoTime() > 0
         && (!Collections.disjoint(Set.copyOf(table.read(LockEngine::holdAtWork)), holds)

@@ -70,6 +70,11 @@ final class LockQueue {
     return holder;
   }
 
+  /** The last hold, while its release is on its way. */
+  @Nullable LocalHold releasedHold() {
+    return releasedHold;
+  }
+
   Stream<Waiter> waiters() {
     return waiters.stream().filter(Waiter::isWaiting);
   }
