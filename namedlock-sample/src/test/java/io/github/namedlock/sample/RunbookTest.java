@@ -128,7 +128,7 @@ class RunbookTest {
         () ->
             assertThat(send(0, "GET", "/actuator/prometheus"))
                 .containsPattern(
-                    "namedlock_job_runs_total\\{outcome=\"unavailable\",task=\"digest.send\"}"
+                    "namedlock_job_runs_total\\{manual=\"false\",outcome=\"unavailable\",task=\"digest.send\"}"
                         + " [1-9]"));
     relay.set(Relay.Mode.PASS);
     eventually(() -> assertThat(lastOutcomes()).contains("RAN"));
