@@ -123,7 +123,7 @@ final class Scale {
       long before = statements.getAsLong();
       Thread.sleep(10_000);
       System.out.printf(
-          "| idle node with 100 jobs | %d connection, %d statements in 10 s |%n",
+          "| idle node with 100 jobs | %d connections, %d statements in 10 s |%n",
           sessions, statements.getAsLong() - before - 1);
     }
   }
