@@ -50,7 +50,6 @@ import org.springframework.scheduling.concurrent.ThreadPoolTaskScheduler;
 import org.springframework.scheduling.config.CronTask;
 import org.springframework.scheduling.config.ScheduledTaskRegistrar;
 import reactor.core.publisher.Mono;
-import reactor.core.scheduler.Schedulers;
 
 /** A run is claimed only once its call has reached the lock. */
 class ClaimTest extends JobTest {
@@ -382,7 +381,7 @@ class ClaimTest extends JobTest {
   static class OtherThread {
     @Around("@annotation(org.springframework.scheduling.annotation.Scheduled)")
     public Object move(ProceedingJoinPoint call) throws Throwable {
-      return ((Mono<?>) call.proceed()).subscribeOn(Schedulers.parallel());
+      return ((Mono<?>) call.proceed()).delaySubscription(Duration.ofMillis(100));
     }
   }
 
@@ -392,14 +391,20 @@ class ClaimTest extends JobTest {
         Stream.generate(() -> node(ScheduledJobTest.ReactiveJob.class, OtherThread.class).start())
             .limit(2)
             .toList();
+    // The first runs are put off, and then all fall due before the first is subscribed to.
     eventually(
         () ->
             assertThat(diary.outcomes())
                 .filteredOn(RunOutcome.ELSEWHERE::equals)
                 .hasSizeGreaterThan(2));
-    stop(nodes);
 
-    assertThat(diary.ran("")).isNotEmpty().doesNotHaveDuplicates().hasSameSizeAs(diary.threads);
+    eventually(
+        () ->
+            assertThat(diary.ran(""))
+                .isNotEmpty()
+                .doesNotHaveDuplicates()
+                .hasSameSizeAs(diary.threads));
+    stop(nodes);
   }
 
   static class OwnTask implements SchedulingConfigurer {

@@ -110,6 +110,10 @@ public final class RunTag {
     }
   }
 
+  public synchronized boolean wasReached() {
+    return reached != null;
+  }
+
   /** Returns whether no job had been reached before. */
   private synchronized boolean reach(Job job) {
     boolean first = reached == null;

@@ -29,7 +29,7 @@ final class AnnotatedJob implements Job {
   volatile Object bean;
 
   private final AtomicBoolean called = new AtomicBoolean();
-  private volatile @Nullable RunTag latestTag;
+  private final WaitingTags tags = new WaitingTags();
 
   AnnotatedJob(String beanName, Object target, LockedMethod method) {
     this.beanName = beanName;
@@ -85,7 +85,9 @@ final class AnnotatedJob implements Job {
   /** Advice can move the subscription to a publisher off the scheduler's thread. */
   @Override
   public boolean handOver(RunTag tag) {
-    latestTag = method.isReactive() ? tag : null;
+    if (method.adapter != null) {
+      tags.add(tag);
+    }
     return method.isReactive();
   }
 
@@ -96,7 +98,7 @@ final class AnnotatedJob implements Job {
   Supplier<@Nullable RunTag> tagOfCall() {
     RunTag now = RunTag.of(target, method.method);
     boolean scheduledPublisher = method.adapter != null && !called.getAndSet(true);
-    return now == null && scheduledPublisher ? () -> latestTag : () -> now;
+    return now == null && scheduledPublisher ? tags::take : () -> now;
   }
 
   @Override

@@ -31,7 +31,8 @@ final class RunTagAdvice {
         List<Advisor> before =
             Stream.of(proxy.getAdvisors()).takeWhile(one -> !(one instanceof LockAdvisor)).toList();
         // Straight after @Async too, so that the tries of a retry on its thread are one run.
-        for (int position = before.size(); position > 0; position--) {
+        // A publisher fetches its tag itself, on each subscription.
+        for (int position = before.size(); position > 0 && job.method.adapter == null; position--) {
           if (position == before.size()
               || before.get(position - 1) instanceof AsyncAnnotationAdvisor) {
             proxy.addAdvisor(position, advisor(job, RunTagAdvice::putOnThread));
