@@ -17,6 +17,7 @@ import org.springframework.beans.factory.annotation.Autowired;
 import org.springframework.boot.autoconfigure.ImportAutoConfiguration;
 import org.springframework.boot.autoconfigure.aop.AopAutoConfiguration;
 import org.springframework.context.annotation.AnnotationConfigApplicationContext;
+import org.springframework.context.annotation.EnableAspectJAutoProxy;
 
 /** A context's post-processors do not serve its child or its parent. */
 class RelatedContextsTest {
@@ -45,6 +46,22 @@ class RelatedContextsTest {
 
       assertThatThrownBy(() -> child.getBean("late"))
           .hasRootCauseInstanceOf(InvalidLockException.class);
+    }
+  }
+
+  @EnableAspectJAutoProxy
+  static class FindsItsParentsAdvisors {}
+
+  @Test
+  void soIsOneWhoseProxiesTakeLocksButWhichNothingChecks() {
+    try (App parent = app().start();
+        AnnotationConfigApplicationContext child = new AnnotationConfigApplicationContext()) {
+      child.setParent(parent.context);
+      child.register(FindsItsParentsAdvisors.class, SelfCallTest.Direct.class);
+
+      assertThatThrownBy(child::refresh)
+          .isInstanceOf(InvalidLockException.class)
+          .hasMessageContaining("@EnableAutoConfiguration");
     }
   }
 

@@ -2,7 +2,6 @@ package io.github.namedlock.internal.validation;
 
 import io.github.namedlock.internal.method.AnnotatedMethods;
 import io.github.namedlock.internal.method.InvalidLockException;
-import io.github.namedlock.internal.method.LockAdvisor;
 import io.github.namedlock.internal.method.LockedMethods;
 import java.lang.reflect.Method;
 import java.util.ArrayList;
@@ -10,9 +9,10 @@ import java.util.List;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
-import org.springframework.aop.framework.Advised;
 import org.springframework.aop.framework.AopProxyUtils;
+import org.springframework.beans.factory.BeanFactory;
 import org.springframework.beans.factory.config.BeanPostProcessor;
+import org.springframework.beans.factory.config.ConfigurableBeanFactory;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.context.ApplicationContext;
 import org.springframework.context.ApplicationContextInitializer;
@@ -61,7 +61,7 @@ public final class RelatedContexts
       }
     }
     if (anyConfigured) {
-      unconfigured.forEach(context -> new Refuser().watch(context.getBeanFactory()));
+      unconfigured.forEach(context -> new Refuser(context.getBeanFactory()).watch());
     }
   }
 
@@ -69,7 +69,13 @@ public final class RelatedContexts
   private static final class Refuser implements BeanPostProcessor {
     private final AnnotatedMethods annotated = new AnnotatedMethods();
 
-    void watch(ConfigurableListableBeanFactory beans) {
+    private final ConfigurableListableBeanFactory beans;
+
+    Refuser(ConfigurableListableBeanFactory beans) {
+      this.beans = beans;
+    }
+
+    void watch() {
       for (String name : beans.getSingletonNames()) {
         Object singleton = beans.getSingleton(name);
         if (singleton != null) {
@@ -94,18 +100,27 @@ public final class RelatedContexts
 
     @Override
     public Object postProcessAfterInitialization(Object bean, String name) {
-      // A proxy from the other context takes locks, but nothing here would claim a job's runs.
-      boolean takesLocks =
-          bean instanceof Advised proxy
-              && Stream.of(proxy.getAdvisors()).anyMatch(LockAdvisor.class::isInstance);
+      // A parent's bean has been checked there, but nothing here would claim a job's runs.
       check(
           AopProxyUtils.ultimateTargetClass(bean),
           name,
           method ->
-              takesLocks
+              isParents(bean)
                   ? MergedAnnotations.from(method).isPresent(Scheduled.class)
                   : !LockValidator.isMock(bean));
       return bean;
+    }
+
+    private boolean isParents(Object bean) {
+      for (BeanFactory above = beans.getParentBeanFactory();
+          above instanceof ConfigurableBeanFactory parent;
+          above = parent.getParentBeanFactory()) {
+        if (Stream.of(parent.getSingletonNames())
+            .anyMatch(name -> parent.getSingleton(name) == bean)) {
+          return true;
+        }
+      }
+      return false;
     }
 
     private void check(Class<?> type, String name, Predicate<Method> refused) {
