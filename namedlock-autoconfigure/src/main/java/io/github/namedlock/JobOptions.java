@@ -16,13 +16,19 @@ public final class JobOptions {
   private final LockOptions lockOptions;
 
   private JobOptions(String id, int partitions, LockOptions lockOptions) {
+    requireNonNull(lockOptions, "lockOptions");
     if (partitions < 1 || partitions > MAX_PARTITIONS) {
       throw new IllegalArgumentException(
           "partitions must be from 1 to " + MAX_PARTITIONS + ", but is " + partitions);
     }
+    if (partitions > 1 && (lockOptions.permits() > 1 || lockOptions.mode() != LockMode.EXCLUSIVE)) {
+      throw new IllegalArgumentException(
+          "a job with partitions has an exclusive lock for each part, so it can have neither"
+              + " permits nor a mode");
+    }
     this.id = requireNonNull(id, "id").strip();
     this.partitions = partitions;
-    this.lockOptions = requireNonNull(lockOptions, "lockOptions");
+    this.lockOptions = lockOptions;
   }
 
   /** No id, one part, and {@link LockOptions#defaults()}. */

@@ -8,7 +8,8 @@ import java.lang.annotation.Target;
 
 /**
  * Runs a bean's method under a MySQL named lock ({@code GET_LOCK}), so that one thread of one node
- * is inside it at a time. If the lock cannot be had, the method does not run.
+ * is inside it at a time, or as many as {@link #permits} or {@link #mode} allow. If the lock cannot
+ * be had, the method does not run.
  *
  * <p>The lock is taken after {@code @Async} and method security, and before {@code @Transactional}.
  * It is re-entrant for the thread that runs the method. A returned {@code CompletionStage} keeps it
@@ -34,6 +35,18 @@ public @interface MysqlNamedLock {
    * #{#argument}} on each call. A collection or array gives one lock per element.
    */
   String[] value();
+
+  /**
+   * How many holders the lock can have at a time in the whole cluster, from 1 to 256. Every use of
+   * the name must give the same number.
+   */
+  String permits() default "1";
+
+  /**
+   * {@code READ} and {@code WRITE} make it a lock for many readers or one writer. Every use of the
+   * name must then give one of the two. A writer may also read, but a reader cannot ask to write.
+   */
+  LockMode mode() default LockMode.EXCLUSIVE;
 
   /** How long to wait. Negative waits without limit. The default is {@code namedlock.timeout}. */
   String timeout() default "";

@@ -70,14 +70,28 @@ public interface NamedLocks {
     run(name, LockOptions.defaults(), work);
   }
 
-  /** Asks the server who has the lock. Of the options, only {@code prefixed} counts. */
+  /**
+   * Runs a task on one node at a time, on a thread of its own that holds the exclusive lock of this
+   * name. The task is interrupted if the lock is lost. When it ends, for whatever reason, the lock
+   * goes to another node, and this one stands again after a second.
+   *
+   * <p>It returns at once. A node stands only while its application context is running.
+   */
+  Leadership lead(String name, Leadership.Task task);
+
+  /**
+   * Asks the server who has the lock, or one of those that share it. Of the options, {@code
+   * prefixed}, {@code permits} and {@code mode} count.
+   */
   Optional<LockHolder> holder(String name, LockOptions options);
 
   default Optional<LockHolder> holder(String name) {
     return holder(name, LockOptions.defaults());
   }
 
-  /** Asks the server whether nobody has the lock. The answer can be out of date at once. */
+  /**
+   * Asks the server whether nobody has this exclusive lock. The answer can be out of date at once.
+   */
   default boolean isFree(String name) {
     return holder(name).isEmpty();
   }

@@ -28,7 +28,8 @@ class LayoutTest {
     var layers =
         layeredArchitecture().consideringOnlyDependenciesInLayers().layer("api").definedBy(ROOT);
     for (String name :
-        List.of("server", "mysql", "core", "tx", "method", "validation", "jobs", "observe")) {
+        List.of(
+            "server", "mysql", "core", "tx", "method", "validation", "jobs", "leader", "observe")) {
       layers = layers.layer(name).definedBy(ROOT + ".internal." + name + "..");
     }
     for (String name : List.of("integration", "autoconfigure")) {
@@ -44,7 +45,9 @@ class LayoutTest {
         .whereLayer("core")
         .mayOnlyAccessLayers("api", "server")
         .whereLayer("tx")
-        .mayOnlyAccessLayers("api", "server", "mysql", "core")
+        .mayOnlyAccessLayers("api", "server", "mysql", "core", "leader")
+        .whereLayer("leader")
+        .mayOnlyAccessLayers("api", "server")
         .whereLayer("method")
         .mayOnlyAccessLayers("api", "server", "core", "tx", "jobs")
         .whereLayer("jobs")

@@ -1,9 +1,11 @@
 package io.github.namedlock.autoconfigure;
 
+import io.github.namedlock.LockOptions;
 import io.github.namedlock.NamedJobs;
 import io.github.namedlock.NamedLockListener;
 import io.github.namedlock.NamedLocks;
 import io.github.namedlock.internal.jobs.JobService;
+import io.github.namedlock.internal.leader.Leaders;
 import io.github.namedlock.internal.method.AspectConnector;
 import io.github.namedlock.internal.method.CircularProxies;
 import io.github.namedlock.internal.method.JobFinder;
@@ -20,6 +22,7 @@ import io.github.namedlock.internal.validation.RelatedContexts;
 import io.micrometer.observation.ObservationRegistry;
 import java.lang.reflect.Method;
 import java.util.Collection;
+import java.util.Map;
 import java.util.Objects;
 import org.springframework.beans.factory.BeanFactory;
 import org.springframework.beans.factory.ObjectProvider;
@@ -75,6 +78,11 @@ public class NamedLockAutoConfiguration {
   @ConditionalOnMissingBean(value = NamedJobs.class, search = SearchStrategy.CURRENT)
   JobService namedJobs(ConfigurableListableBeanFactory beans, Node node, JobFinder annotated) {
     return new JobService(beans, node.jobs, node.locker, annotated::jobs);
+  }
+
+  @Bean
+  Leaders namedLockLeaders(Node node) {
+    return node.locker.leaders();
   }
 
   /** Runs late, so that listeners and observation handlers may use locks themselves. */
@@ -173,7 +181,8 @@ public class NamedLockAutoConfiguration {
           }
 
           @Override
-          public void locksInUse(Method example) {
+          public void locksInUse(Method example, Map<String, LockOptions> plainNames) {
+            node(beans).locker.reserved().setAnnotated(plainNames);
             node(beans).checkServer(example);
           }
         });

@@ -35,7 +35,7 @@ public class NamedLockExtrasAutoConfiguration {
   static class Meters {
     @Bean
     MeterBinder namedLockMetrics(ObjectProvider<Node> node) {
-      return registry -> LockMetrics.bind(registry, node.getObject().engine, node.getObject().jobs);
+      return registry -> LockMetrics.bind(registry, node.getObject().locker, node.getObject().jobs);
     }
   }
 

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.github.namedlock.internal.core.LockEngine;
 import io.github.namedlock.internal.jobs.JobRegistry;
 import io.github.namedlock.internal.jobs.ServerJobNode;
+import io.github.namedlock.internal.leader.Leaders;
 import io.github.namedlock.internal.method.InvalidLockException;
 import io.github.namedlock.internal.observe.LockLog;
 import io.github.namedlock.internal.server.Futures;
@@ -70,19 +71,20 @@ final class Node implements SmartLifecycle, DisposableBean, ApplicationContextAw
             properties.maxWaiters(),
             new LibraryThreads());
     engine.events().addInline(new LockLog());
+    shutdownTimeout =
+        org.springframework.boot.context.properties.bind.Binder.get(environment)
+            .bind("spring.lifecycle.timeout-per-shutdown-phase", Duration.class)
+            .orElse(Duration.ofSeconds(30));
+    shutdownTimeLeft = shutdownTimeout;
     fence = new CommitFence(engine, tracker);
     locker =
         new Locker(
             engine,
             new Locker.Defaults(properties.timeout(), properties.allowStaleReads()),
             tracker,
-            fence);
+            fence,
+            new Leaders(engine.threads(), shutdownTimeout));
     jobs = ServerJobNode.newRegistry(locker, name, properties.jobs().claim());
-    shutdownTimeout =
-        org.springframework.boot.context.properties.bind.Binder.get(environment)
-            .bind("spring.lifecycle.timeout-per-shutdown-phase", Duration.class)
-            .orElse(Duration.ofSeconds(30));
-    shutdownTimeLeft = shutdownTimeout;
   }
 
   private static String hostName() {

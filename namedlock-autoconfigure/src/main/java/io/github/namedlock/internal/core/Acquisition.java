@@ -8,6 +8,7 @@ import io.github.namedlock.NamedLockListener;
 import io.github.namedlock.internal.server.DeadlockProbe;
 import io.github.namedlock.internal.server.Futures;
 import io.github.namedlock.internal.server.LockClient;
+import io.github.namedlock.internal.server.LockName;
 import io.github.namedlock.internal.server.SessionFailure;
 import io.github.namedlock.internal.server.Spelling;
 import java.time.Duration;
@@ -209,13 +210,18 @@ public final class Acquisition {
       return null;
     }
     if (probe == null || probe.result().isDone()) {
-      List<LocalHold> held = owner == null ? holds : concat(owner.holds(), holds);
-      if (held.isEmpty()) {
+      // Any holder of a permit can end a wait for one, so permits are part of no cycle.
+      List<LockName> held =
+          (owner == null ? holds : concat(owner.holds(), holds))
+              .stream()
+                  .filter(hold -> !hold.lock.kind().hasPermits())
+                  .map(LocalHold::name)
+                  .distinct()
+                  .toList();
+      if (held.isEmpty() || waiter.lock.kind().hasPermits()) {
         return waiter.wakeUp;
       }
-      DeadlockProbe next =
-          new DeadlockProbe(
-              held.stream().map(LocalHold::name).toList(), waiter.lock.name(), waiter::isWaiting);
+      DeadlockProbe next = new DeadlockProbe(held, waiter.lock.name(), waiter::isWaiting);
       probeOrWakeUp = CompletableFuture.anyOf(next.result(), waiter.wakeUp);
       probe = next;
     }
@@ -296,7 +302,7 @@ public final class Acquisition {
     for (LocalHold hold : holds) {
       hold.announced = true;
       events.fire(
-          new NamedLockListener.LockEvent(hold.name().onServer(), hold.label, waited, ""),
+          new NamedLockListener.LockEvent(hold.name().onServer(), hold.lock.label(), waited, ""),
           NamedLockListener::acquired);
     }
     return null;

@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class LocalHold {
 
-  final String label;
+  final LockRequest.Lock lock;
   final long takenAt = System.nanoTime();
   final List<LockUser> users = new ArrayList<>(1);
 
@@ -29,23 +29,29 @@ public final class LocalHold {
   /** Set when it ends, unless the lock is passed on inside this node. */
   volatile @Nullable CompletableFuture<Void> released;
 
-  boolean lossReported;
+  private boolean lossReported;
   private final ServerLock serverLock;
   private volatile @Nullable String revoked;
   private volatile boolean guardOpen;
 
-  LocalHold(ServerLock serverLock, String label, LockUser user) {
+  LocalHold(ServerLock serverLock, LockRequest.Lock lock, LockUser user) {
     this.serverLock = serverLock;
-    this.label = label;
+    this.lock = lock;
     users.add(user);
   }
 
+  /** The lock's own name on the server, or for a permit or a reader one of its slots. */
   public ServerLock serverLock() {
     return serverLock;
   }
 
   public LockName name() {
-    return serverLock.name();
+    return lock.name();
+  }
+
+  /** Whether others can have the lock at the same time, as with a permit or a reader. */
+  public boolean isShared() {
+    return lock.reads() || lock.kind().hasPermits();
   }
 
   public boolean isLost() {
@@ -110,6 +116,25 @@ public final class LocalHold {
     return !users.isEmpty();
   }
 
+  /** Whether nothing uses it, and it need not be kept for {@code holdAtLeast}. */
+  boolean isOver() {
+    return !isInUse() && (keepUntil - System.nanoTime() <= 0 || isLost());
+  }
+
+  /** Tells the listeners, once. */
+  void reportLoss(Events events, Step step) {
+    if (announced && !lossReported) {
+      step.later(() -> events.fire(event(), NamedLockListener::lost));
+      lossReported = true;
+    }
+  }
+
+  void reportEnd(Events events, Step step) {
+    if (announced) {
+      step.later(() -> events.fire(event(), NamedLockListener::released));
+    }
+  }
+
   /** While a commit guard may still be held, the lock is not passed on without the server. */
   public void setGuardOpen(boolean guardOpen) {
     this.guardOpen = guardOpen;
@@ -128,7 +153,7 @@ public final class LocalHold {
   public NamedLockListener.LockEvent event() {
     return new NamedLockListener.LockEvent(
         name().onServer(),
-        label,
+        lock.label(),
         Duration.ofNanos(System.nanoTime() - takenAt),
         isLost() ? lossReason() : "");
   }

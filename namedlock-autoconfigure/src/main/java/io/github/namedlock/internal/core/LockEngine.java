@@ -1,5 +1,8 @@
 package io.github.namedlock.internal.core;
 
+import static java.util.Objects.requireNonNull;
+
+import io.github.namedlock.LockMode;
 import io.github.namedlock.LockOptions;
 import io.github.namedlock.internal.server.BackgroundLog;
 import io.github.namedlock.internal.server.DeadlockProbe;
@@ -9,7 +12,6 @@ import io.github.namedlock.internal.server.LockClient;
 import io.github.namedlock.internal.server.ServerSettings;
 import java.lang.invoke.MethodHandles;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Set;
@@ -23,11 +25,20 @@ public final class LockEngine implements AutoCloseable {
   /**
    * A name that is held or awaited on this node.
    *
-   * @param thread the holder's thread, if the work has one
-   * @param age how long it has been held here, or null if it is only awaited
+   * @param mode how it is held, or else how the first waiter wants it
+   * @param holders how many have it on this node
+   * @param thread the thread of the holder that has had it longest, if that work has one
+   * @param age how long that holder has had it, or null if it is only awaited
    */
   public record LockState(
-      String name, @Nullable String thread, @Nullable Duration age, int waiters, boolean lost) {}
+      String name,
+      LockMode mode,
+      int permits,
+      int holders,
+      @Nullable String thread,
+      @Nullable Duration age,
+      int waiters,
+      boolean lost) {}
 
   private final LibraryThreads threads;
   private final Events events;
@@ -57,6 +68,9 @@ public final class LockEngine implements AutoCloseable {
     List<Class<?>> types =
         List.of(
             Refusal.class,
+            LockKind.class,
+            Gate.class,
+            Slots.class,
             RefusedCall.class,
             HandleWatch.class,
             DeadlockProbe.class,
@@ -160,42 +174,52 @@ public final class LockEngine implements AutoCloseable {
     return table.read(LockEngine::state);
   }
 
-  private static @Nullable LockState state(LockQueue queue) {
-    LocalHold hold = queue.holder();
-    int waiters = (int) queue.waiters().count();
-    if (hold == null) {
-      return waiters == 0 ? null : new LockState(queue.name.onServer(), null, null, waiters, false);
+  private static List<LockState> state(LockQueue queue) {
+    List<LocalHold> holds = queue.holds();
+    LocalHold oldest =
+        holds.stream().min((a, b) -> Long.signum(a.takenAt - b.takenAt)).orElse(null);
+    Waiter first = queue.line.first();
+    if (oldest == null && first == null) {
+      return List.of();
     }
-    Thread thread = hold.thread();
-    return new LockState(
-        queue.name.onServer(),
-        thread == null ? null : thread.getName(),
-        Duration.ofNanos(System.nanoTime() - hold.takenAt),
-        waiters,
-        hold.isLost());
+    LockRequest.Lock lock = oldest != null ? oldest.lock : requireNonNull(first).lock;
+    Thread thread = oldest == null ? null : oldest.thread();
+    return List.of(
+        new LockState(
+            queue.name.onServer(),
+            lock.options().mode(),
+            queue.kind.permits(),
+            holds.size(),
+            thread == null ? null : thread.getName(),
+            oldest == null ? null : Duration.ofNanos(System.nanoTime() - oldest.takenAt),
+            (int) queue.line.stream().count(),
+            LocalHold.firstLost(holds) != null));
   }
 
   /** Waits until the work that is running under a lock now has ended, or the time is up. */
   public void awaitRunningWork(Duration timeout) {
     long deadline = System.nanoTime() + Deadlines.nanos(timeout);
-    List<LocalHold> holds = new ArrayList<>(table.read(LockQueue::holder));
-    holds.addAll(table.read(LockQueue::releasedHold));
+    List<LocalHold> holds = table.read(LockQueue::holds);
+    holds.addAll(table.read(LockQueue::releasedHolds));
     while (!Thread.currentThread().isInterrupted()
         && deadline - System.nanoTime() > 0
-        && (!Collections.disjoint(Set.copyOf(table.read(LockEngine::holdAtWork)), holds)
+        && (!Collections.disjoint(Set.copyOf(table.read(LockEngine::holdsAtWork)), holds)
             || LocalHold.pendingRelease(holds) != null)) {
       Futures.sleep(10);
     }
   }
 
+  private static List<LocalHold> holdsAtWork(LockQueue queue) {
+    return queue.holds().stream().filter(LockEngine::isAtWork).toList();
+  }
+
   /** A lock that lingers, or that the closing thread or a dead one has, will not end by itself. */
-  private static @Nullable LocalHold holdAtWork(LockQueue queue) {
-    LocalHold hold = queue.holder();
-    if (hold == null || !hold.isInUse()) {
-      return hold != null && hold.keepUntil - System.nanoTime() < 0 ? hold : null;
+  private static boolean isAtWork(LocalHold hold) {
+    if (!hold.isInUse()) {
+      return hold.keepUntil - System.nanoTime() < 0;
     }
     Thread thread = hold.thread();
-    return thread == null || (thread.isAlive() && thread != Thread.currentThread()) ? hold : null;
+    return thread == null || (thread.isAlive() && thread != Thread.currentThread());
   }
 
   /** Fails the waiters that hold no lock, now and from now on. */

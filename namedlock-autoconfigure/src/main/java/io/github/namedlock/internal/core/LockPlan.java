@@ -30,7 +30,15 @@ public final class LockPlan {
   }
 
   /** Called under the monitor. */
-  void reenter(LocalHold hold) {
+  void reenter(LocalHold hold, LockRequest.Lock lock) {
+    if (LockKind.isUpgrade(hold.lock.options(), lock.options())) {
+      throw new NamedLockDeadlockException(
+          "Lock "
+              + hold.name()
+              + " cannot be taken to write, because this thread or its transaction has it to read,"
+              + " and would wait for itself. Take it to write from the start.",
+          hold.name().onServer());
+    }
     if (hold.isLost()) {
       throw hold.lostException("It cannot be re-entered: let the outer call end first.");
     }

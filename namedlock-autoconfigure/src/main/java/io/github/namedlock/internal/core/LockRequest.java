@@ -1,5 +1,6 @@
 package io.github.namedlock.internal.core;
 
+import io.github.namedlock.LockMode;
 import io.github.namedlock.LockOptions;
 import io.github.namedlock.internal.server.LockName;
 import io.github.namedlock.internal.server.Names;
@@ -25,8 +26,16 @@ public record LockRequest(List<Name> names, LockOptions options, Duration timeou
     }
   }
 
-  /** A name as the server spells it. */
-  record Lock(LockName name, String label) {}
+  /** A name as the server spells it, and how it is wanted. */
+  record Lock(LockName name, String label, LockOptions options) {
+    LockKind kind() {
+      return LockKind.of(options);
+    }
+
+    boolean reads() {
+      return options.mode() == LockMode.READ;
+    }
+  }
 
   public LockRequest {
     checkCount(names.size());
@@ -53,6 +62,6 @@ public record LockRequest(List<Name> names, LockOptions options, Duration timeou
   }
 
   private Lock lock(Name name, Spelling spelling) {
-    return new Lock(spelling.of(name.text(), options.prefixed()), name.label());
+    return new Lock(spelling.of(name.text(), options.prefixed()), name.label(), options);
   }
 }

@@ -77,9 +77,9 @@ final class LockTable {
         step -> {
           for (LockRequest.Lock lock : locks) {
             LockQueue queue = queues.get(lock.name());
-            LocalHold hold = queue == null ? null : queue.holder();
-            if (hold != null && hold.isInUse() && hold.thread() == Thread.currentThread()) {
-              plan.reenter(hold);
+            LocalHold hold = queue == null ? null : holdOfThisThread(queue);
+            if (hold != null && hold.lock.kind().equals(lock.kind())) {
+              plan.reenter(hold, lock);
               hold.users.add(user);
             } else {
               plan.want(lock);
@@ -87,6 +87,15 @@ final class LockTable {
           }
         });
     return plan;
+  }
+
+  private static @Nullable LocalHold holdOfThisThread(LockQueue queue) {
+    for (LocalHold hold : queue.holds()) {
+      if (hold.isInUse() && hold.thread() == Thread.currentThread()) {
+        return hold;
+      }
+    }
+    return null;
   }
 
   /** Queues the waiters that are new. One that is not {@code patient} gets only a free lock. */
@@ -98,16 +107,35 @@ final class LockTable {
     if (!waiter.isWaiting()) {
       return;
     }
-    LockQueue queue =
-        queues.computeIfAbsent(waiter.lock.name(), name -> new LockQueue(name, client, events));
+    LockQueue queue = queueFor(waiter.lock, step);
     if (!admits(waiter)) {
       waiter.refuse(Refusal.SHUT_DOWN, step);
-    } else if (!waiter.queued && !queue.add(waiter, maxWaiters)) {
+    } else if (!queue.kind.equals(waiter.lock.kind())) {
+      waiter.refuse(Refusal.wrongKind(queue.kind, waiter.lock.kind()), step);
+    } else if (!waiter.queued && !queue.line.add(waiter, maxWaiters)) {
       waiter.refuse(Refusal.tooManyWaiters(maxWaiters), step);
     } else if (!patient && !waiter.isOverdue()) {
-      queue.expire(waiter);
+      queue.line.expire(waiter);
     }
     advance(queue, step, false);
+  }
+
+  private LockQueue queueFor(LockRequest.Lock lock, Step step) {
+    LockQueue queue = queues.get(lock.name());
+    if (queue != null && !queue.kind.equals(lock.kind())) {
+      // It may only have been left for the next tick to remove.
+      advance(queue, step, false);
+    }
+    return queues.computeIfAbsent(lock.name(), name -> newQueue(name, lock.kind()));
+  }
+
+  private LockQueue newQueue(LockName name, LockKind kind) {
+    if (kind.readWrite()) {
+      return new ReadWriteQueue(name, client, events);
+    }
+    return kind.hasPermits()
+        ? new PermitQueue(name, kind, client, events)
+        : new ExclusiveQueue(name, client, events);
   }
 
   /** Adds a user to holds that another one has. */
@@ -151,8 +179,7 @@ final class LockTable {
         step -> {
           admission = from;
           for (LockQueue queue : List.copyOf(queues.values())) {
-            queue
-                .waiters()
+            queue.line.stream()
                 .filter(waiter -> !admits(waiter))
                 .forEach(waiter -> waiter.refuse(Refusal.SHUT_DOWN, step));
             advance(queue, step, false);
@@ -165,19 +192,10 @@ final class LockTable {
         || (admission == Admission.RUNNING_WORK && waiter.holdsOtherLocks);
   }
 
-  /** What a look at each queue gives, leaving out nulls. */
-  <T> List<T> read(Function<LockQueue, @Nullable T> look) {
+  /** What a look at each queue gives. */
+  <T> List<T> read(Function<LockQueue, List<T>> look) {
     List<T> seen = new ArrayList<>();
-    step(
-        false,
-        step -> {
-          for (LockQueue queue : queues.values()) {
-            T value = look.apply(queue);
-            if (value != null) {
-              seen.add(value);
-            }
-          }
-        });
+    step(false, step -> queues.values().forEach(queue -> seen.addAll(look.apply(queue))));
     return seen;
   }
 }

@@ -16,6 +16,8 @@ record Refusal(Reason reason, long holder, String detail, @Nullable Throwable ca
     BUSY,
     DEADLOCK,
     UNAVAILABLE,
+    /** The name is in use as another kind of lock. */
+    WRONG_KIND,
     /** The caller was interrupted or cancelled. */
     ABANDONED
   }
@@ -32,6 +34,26 @@ record Refusal(Reason reason, long holder, String detail, @Nullable Throwable ca
   static final Refusal NO_ANSWER =
       new Refusal(Reason.UNAVAILABLE, 0, "the server does not answer", null);
   static final Refusal COMMITTING = busy("its last holder is still committing");
+
+  static final Refusal BEING_READ = busy("readers have it");
+  static final Refusal WRITER_WAITS = busy("a writer is waiting for its readers to end");
+  static final Refusal NO_READER_SLOT =
+      busy(LockKind.READER_SLOTS + " other nodes are reading under it, which is the limit");
+
+  static Refusal noPermit(int permits) {
+    return busy("all of its " + permits + " permits are in use");
+  }
+
+  static Refusal wrongKind(LockKind inUse, LockKind wanted) {
+    return new Refusal(
+        Reason.WRONG_KIND,
+        0,
+        "is in use on this node as "
+            + inUse.describe()
+            + ", so it cannot be taken as "
+            + wanted.describe(),
+        null);
+  }
 
   static Refusal heldBy(long holder) {
     return new Refusal(Reason.BUSY, holder, "another session has it", null);

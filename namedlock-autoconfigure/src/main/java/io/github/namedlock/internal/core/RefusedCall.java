@@ -11,6 +11,7 @@ import io.github.namedlock.internal.server.LockClient;
 import io.github.namedlock.internal.server.LockName;
 import io.github.namedlock.internal.server.Names;
 import io.github.namedlock.internal.server.SessionFailure;
+import java.util.List;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
@@ -33,7 +34,9 @@ public final class RefusedCall {
     this.client = client;
   }
 
-  /** {@code busy}, {@code deadlock}, {@code unavailable} or {@code abandoned}. */
+  /**
+   * {@code busy}, {@code deadlock}, {@code unavailable}, {@code wrong_kind} or {@code abandoned}.
+   */
   public String outcome() {
     return why.reason().name().toLowerCase(Locale.ROOT);
   }
@@ -47,7 +50,7 @@ public final class RefusedCall {
       case BUSY -> events.fire(event, NamedLockListener::busy);
       case DEADLOCK -> events.fire(event, NamedLockListener::deadlock);
       case UNAVAILABLE -> events.fire(event, NamedLockListener::unavailable);
-      case ABANDONED -> {}
+      case WRONG_KIND, ABANDONED -> {}
     }
   }
 
@@ -80,6 +83,9 @@ public final class RefusedCall {
               "Lock " + quoted + " is unavailable, so the work did not run: " + why.detail() + ".",
               why.cause(),
               name);
+      case WRONG_KIND ->
+          new NamedLockException(
+              "Lock " + quoted + " " + why.detail() + ". Use one kind for one name.", null, name);
       case ABANDONED ->
           new NamedLockException(
               "Interrupted while waiting for lock " + quoted + ", so the work did not run.",
@@ -92,7 +98,7 @@ public final class RefusedCall {
     try {
       long id =
           why.equals(Refusal.COMMITTING)
-              ? client.holderId(spelling -> requireNonNull(lock).guard())
+              ? client.holderIds(spelling -> List.of(requireNonNull(lock).guard())).get(0)
               : why.holder();
       return id == 0 ? why.detail() : "it is held by " + client.describe(id);
     } catch (SessionFailure unknown) {

@@ -1,5 +1,6 @@
 package io.github.namedlock.internal.core;
 
+import io.github.namedlock.internal.server.LeasedSession;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -22,6 +23,11 @@ final class Step {
   /** Puts work off. An {@link Error} can drop it, so no lock may depend on it. */
   void later(Runnable work) {
     later.add(work);
+  }
+
+  /** Has a session send what this step has queued on it. */
+  void flush(LeasedSession session) {
+    later(() -> session.flush(maySend));
   }
 
   void finish() {

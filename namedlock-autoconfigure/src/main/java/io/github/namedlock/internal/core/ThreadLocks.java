@@ -81,7 +81,7 @@ final class ThreadLocks {
     users.forEach(
         (user, attached) -> {
           if (!user.ended) {
-            attached.holds.forEach(hold -> holds.put(hold.name(), hold));
+            attached.holds.forEach(hold -> holds.put(hold.serverLock().name(), hold));
           }
         });
     return new ArrayList<>(holds.values());

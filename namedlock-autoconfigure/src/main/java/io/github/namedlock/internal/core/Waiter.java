@@ -18,8 +18,8 @@ final class Waiter {
 
   volatile boolean queued;
 
-  /** 0 until its time is up. Then the number of the first take that is sent after that moment. */
-  volatile long firstTakeAfterDeadline;
+  /** 0 until its time is up. Then the number of the first try that is sent after that moment. */
+  volatile long firstTryAfterDeadline;
 
   volatile @Nullable LocalHold hold;
   volatile @Nullable Refusal refusal;
@@ -36,7 +36,12 @@ final class Waiter {
   }
 
   boolean isOverdue() {
-    return firstTakeAfterDeadline != 0;
+    return firstTryAfterDeadline != 0;
+  }
+
+  /** Whether its call has time left, and would wait for this name alone after a refusal. */
+  boolean hasTimeLeft() {
+    return deadline - System.nanoTime() > 0;
   }
 
   void refuse(Refusal why, Step step) {

@@ -31,7 +31,7 @@ public final class ServerJobNode implements JobNode {
   public static JobRegistry newRegistry(Locker locker, Supplier<String> name, boolean claims) {
     ServerJobNode node = new ServerJobNode(locker, name);
     JobRegistry registry = new JobRegistry(node, claims);
-    locker.refuseSplitNames(registry.splitNames);
+    locker.reserved().setSplit(registry.splitNames);
     node.engine
         .threads()
         .onTick(

@@ -39,11 +39,14 @@ final class JobSettings {
       return options
           .withId(placeholders.apply(job.id()))
           .withPartitions(Integer.parseInt(partitions));
-    } catch (IllegalArgumentException e) {
+    } catch (NumberFormatException e) {
       throw new InvalidLockException(
           method,
           "its partitions " + Names.quote(partitions) + " is not a number from 1 to 256",
           "Correct partitions.");
+    } catch (IllegalArgumentException e) {
+      throw new InvalidLockException(
+          method, String.valueOf(e.getMessage()), "Correct partitions, or leave it out.");
     }
   }
 

@@ -5,6 +5,7 @@ import io.github.namedlock.LockOptions;
 import io.github.namedlock.MysqlNamedLock;
 import io.github.namedlock.OnBusy;
 import io.github.namedlock.internal.core.LockRequest;
+import io.github.namedlock.internal.server.Names;
 import io.github.namedlock.internal.tx.MethodTransaction;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
@@ -71,14 +72,14 @@ public final class LockedMethod {
             .map(text -> expressions.parse(method, type, placeholders.apply(text)))
             .toList();
     options =
-        new LockOptions(
-            duration("timeout", lock.timeout()),
-            lock.prefixed(),
-            span("holdAtLeast", lock.holdAtLeast()),
-            span("interruptAfter", lock.interruptAfter()),
-            lock.interruptOnLoss(),
-            lock.allowStaleReads(),
-            templates.get(0).text());
+        kind(lock)
+            .withTimeout(duration("timeout", lock.timeout()))
+            .withPrefixed(lock.prefixed())
+            .withHoldAtLeast(span("holdAtLeast", lock.holdAtLeast()))
+            .withInterruptAfter(span("interruptAfter", lock.interruptAfter()))
+            .withInterruptOnLoss(lock.interruptOnLoss())
+            .withAllowStaleReads(lock.allowStaleReads())
+            .withLabel(templates.get(0).text());
     onBusy = lock.onBusy();
     async =
         AnnotatedElementUtils.hasAnnotation(method, Async.class)
@@ -159,6 +160,24 @@ public final class LockedMethod {
     }
   }
 
+  private LockOptions kind(MysqlNamedLock lock) {
+    String permits = placeholders.apply(lock.permits()).strip();
+    try {
+      return LockOptions.defaults().withMode(lock.mode()).withPermits(Integer.parseInt(permits));
+    } catch (NumberFormatException e) {
+      throw new InvalidLockException(
+          method,
+          "its permits "
+              + Names.quote(permits)
+              + " is not a number from 1 to "
+              + LockOptions.MAX_PERMITS,
+          "Correct permits.");
+    } catch (IllegalArgumentException e) {
+      throw new InvalidLockException(
+          method, String.valueOf(e.getMessage()), "Correct permits, or leave it out.");
+    }
+  }
+
   private @Nullable Duration duration(String attribute, String text) {
     String resolved = placeholders.apply(text);
     try {
@@ -208,8 +227,8 @@ public final class LockedMethod {
     return needsTransactionProxy;
   }
 
-  public boolean isPrefixed() {
-    return options.prefixed();
+  public LockOptions options() {
+    return options;
   }
 
   /** Whether it has a schedule whose runs are each to happen once. */

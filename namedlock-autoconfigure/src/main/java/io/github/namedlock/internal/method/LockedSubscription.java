@@ -2,7 +2,9 @@ package io.github.namedlock.internal.method;
 
 import static java.util.Objects.requireNonNull;
 
+import io.github.namedlock.LockOptions;
 import io.github.namedlock.RunOutcome;
+import io.github.namedlock.internal.core.LockKind;
 import io.github.namedlock.internal.core.LockRequest;
 import io.github.namedlock.internal.jobs.RunClaimer;
 import io.github.namedlock.internal.jobs.RunOutcomes;
@@ -39,13 +41,13 @@ final class LockedSubscription {
   /** The locks of a subscription, as a woven method in its work finds them in Reactor's context. */
   private record EnclosingLocks(
       List<LockRequest.Name> names,
-      boolean prefixed,
+      LockOptions options,
       LockedCall call,
       @Nullable EnclosingLocks outer) {
 
-    boolean include(Set<String> wanted, boolean wantedPrefixed) {
-      return (prefixed == wantedPrefixed && call.isHeld() && texts(names).containsAll(wanted))
-          || (outer != null && outer.include(wanted, wantedPrefixed));
+    boolean include(Set<String> wanted, LockOptions how) {
+      return (LockKind.covers(options, how) && call.isHeld() && texts(names).containsAll(wanted))
+          || (outer != null && outer.include(wanted, how));
     }
   }
 
@@ -113,7 +115,7 @@ final class LockedSubscription {
         Flux.deferContextual(
             context -> {
               EnclosingLocks held = context.getOrDefault(EnclosingLocks.class, null);
-              return held != null && held.include(texts(pending.names()), method.isPrefixed())
+              return held != null && held.include(texts(pending.names()), method.options)
                   ? Mono.fromCallable(() -> proceed(pending)).flatMapMany(publisher -> publisher)
                   : claimAndRun(locker.get(), pending);
             }));
@@ -174,7 +176,7 @@ final class LockedSubscription {
   private Context within(LockedCall call, List<LockRequest.Name> names, Context outer) {
     EnclosingLocks enclosing = outer.getOrDefault(EnclosingLocks.class, null);
     return ReactiveManagerInterceptor.within(call, outer)
-        .put(EnclosingLocks.class, new EnclosingLocks(names, method.isPrefixed(), call, enclosing));
+        .put(EnclosingLocks.class, new EnclosingLocks(names, method.options, call, enclosing));
   }
 
   private Flux<Object> work(LockedCall call) {

@@ -9,6 +9,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.BeanFactory;
 import org.springframework.context.expression.MethodBasedEvaluationContext;
@@ -92,6 +93,13 @@ public final class NameTemplate {
 
   public String text() {
     return text;
+  }
+
+  /** Its text with each expression as a bare marker. Templates of one shape can give one name. */
+  public String shape() {
+    return parts.stream()
+        .map(part -> part instanceof LiteralExpression ? part.getExpressionString() : "#{}")
+        .collect(Collectors.joining());
   }
 
   /** The variables that it uses, with their parameters' positions. */

@@ -191,11 +191,14 @@ final class MysqlConnection implements LockConnection {
       case TAKE -> {
         // Only a free name is taken, or the session's re-entrancy could grant it to two threads.
         call(sql, "IFNULL(IS_USED_LOCK(", command, ")+1,");
-        String condition = command.condition();
-        if (condition != null) {
-          Sql.literal(sql.append("IF(IS_USED_LOCK("), condition).append(")=CONNECTION_ID(),");
+        String held = command.ifHolding();
+        String free = command.ifFree();
+        if (held != null) {
+          Sql.literal(sql.append("IF(IS_USED_LOCK("), held).append(")=CONNECTION_ID(),");
+        } else if (free != null) {
+          Sql.literal(sql.append("IF(IS_FREE_LOCK("), free).append("),");
         }
-        call(sql, "GET_LOCK(", command, condition == null ? ",0))" : ",0),0))");
+        call(sql, "GET_LOCK(", command, held == null && free == null ? ",0))" : ",0),0))");
       }
       case WAIT -> call(sql, "GET_LOCK(", command, "," + command.argument() + ")");
       case RELEASE, PROBE -> {

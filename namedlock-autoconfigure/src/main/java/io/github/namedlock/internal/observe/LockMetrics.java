@@ -7,6 +7,8 @@ import io.github.namedlock.NamedLockListener;
 import io.github.namedlock.RunOutcome;
 import io.github.namedlock.internal.core.LockEngine;
 import io.github.namedlock.internal.jobs.JobRegistry;
+import io.github.namedlock.internal.leader.Leaders;
+import io.github.namedlock.internal.tx.Locker;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
@@ -36,12 +38,20 @@ public final class LockMetrics implements NamedLockListener {
     this.registry = registry;
   }
 
-  public static void bind(MeterRegistry registry, LockEngine engine, JobRegistry jobs) {
+  public static void bind(MeterRegistry registry, Locker locker, JobRegistry jobs) {
+    LockEngine engine = locker.engine();
     LockMetrics metrics = new LockMetrics(registry);
     // In this order, the timer never registers a job's meters, and so never waits for the registry.
     jobs.watch(job -> metrics.job(job.label()));
     engine.events().addInline(metrics);
-    metrics.gauge("held", "Locks held on this node", () -> ages(engine).count());
+    metrics.gauge(
+        "held",
+        "Locks held on this node",
+        () -> engine.snapshot().stream().mapToInt(LockEngine.LockState::holders).sum());
+    metrics.gauge(
+        "leading",
+        "Elections in which this node is the leader",
+        () -> locker.leaders().snapshot().stream().filter(Leaders.LeaderState::leader).count());
     metrics.gauge(
         "waiters",
         "Callers waiting for a lock",

@@ -3,16 +3,20 @@ package io.github.namedlock.internal.observe;
 import static java.util.Objects.requireNonNull;
 
 import io.github.namedlock.LockHolder;
+import io.github.namedlock.LockMode;
 import io.github.namedlock.LockOptions;
 import io.github.namedlock.NamedLockListener;
 import io.github.namedlock.RunOutcome;
 import io.github.namedlock.internal.core.LockEngine;
 import io.github.namedlock.internal.jobs.JobRegistry;
 import io.github.namedlock.internal.jobs.Schedule;
+import io.github.namedlock.internal.leader.Leaders;
 import io.github.namedlock.internal.tx.Locker;
 import java.time.Instant;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.actuate.endpoint.annotation.Endpoint;
 import org.springframework.boot.actuate.endpoint.annotation.ReadOperation;
@@ -26,7 +30,10 @@ public final class NamedLocksEndpoint {
 
   /** This node. */
   public record Summary(
-      LockHealth session, List<LockEngine.LockState> locks, List<JobState> jobs) {}
+      LockHealth session,
+      List<LockEngine.LockState> locks,
+      List<JobState> jobs,
+      List<Leaders.LeaderState> leaders) {}
 
   /** One schedule of a job. {@code running} is about this node. */
   public record JobState(
@@ -38,8 +45,18 @@ public final class NamedLocksEndpoint {
       @Nullable Instant lastDue,
       @Nullable Instant nextDue) {}
 
-  /** A name as the server knows it, and its holder if it has one. */
-  public record Lookup(String name, @Nullable LockHolder holder) {}
+  /**
+   * A name as the server knows it, and who has it.
+   *
+   * @param holder of an exclusive or write lock
+   * @param permits the holder of each permit that is in use
+   * @param readers each node that has readers
+   */
+  public record Lookup(
+      String name,
+      @Nullable LockHolder holder,
+      List<LockHolder> permits,
+      List<LockHolder> readers) {}
 
   /** A name with the prefix, as most locks are taken, and without. */
   public record Holders(Lookup prefixed, Lookup bare) {}
@@ -60,7 +77,8 @@ public final class NamedLocksEndpoint {
         engine.snapshot().stream()
             .sorted(Comparator.comparing(LockEngine.LockState::name))
             .toList(),
-        jobs.schedules().stream().map(NamedLocksEndpoint::state).toList());
+        jobs.schedules().stream().map(NamedLocksEndpoint::state).toList(),
+        locker.leaders().snapshot());
   }
 
   private static JobState state(Schedule job) {
@@ -83,9 +101,21 @@ public final class NamedLocksEndpoint {
   }
 
   private Lookup lookUp(String name, boolean prefixed) {
-    LockHolder holder =
-        locker.holder(name, LockOptions.defaults().withPrefixed(prefixed)).orElse(null);
+    LockOptions options = LockOptions.defaults().withPrefixed(prefixed);
+    LockHolder holder = locker.holder(name, options).orElse(null);
     return new Lookup(
-        requireNonNull(locker.engine().client().spelling()).of(name, prefixed).onServer(), holder);
+        requireNonNull(locker.engine().client().spelling()).of(name, prefixed).onServer(),
+        holder,
+        slotHolders(name, options.withPermits(LockOptions.MAX_PERMITS)),
+        slotHolders(name, options.withMode(LockMode.READ)));
+  }
+
+  private List<LockHolder> slotHolders(String name, LockOptions options) {
+    List<Long> ids = locker.holderIds(name, options);
+    Map<Long, LockHolder> known = new HashMap<>();
+    return ids.subList(0, ids.size() - 1).stream()
+        .filter(id -> id != 0)
+        .map(id -> known.computeIfAbsent(id, locker.engine().client()::describe))
+        .toList();
   }
 }

@@ -22,7 +22,9 @@ public final class InProcessServer {
   private long lastId;
 
   public synchronized LockConnection open(String prefix) {
-    return new Client(++lastId, prefix);
+    Client client = new Client(++lastId, prefix);
+    holders.put(client.token, client);
+    return client;
   }
 
   private static String fold(String name) {
@@ -41,8 +43,7 @@ public final class InProcessServer {
       command.setAnswer(
           switch (command.kind()) {
             case TAKE, WAIT -> {
-              String condition = command.condition();
-              if (holder == null && condition != null && holders.get(fold(condition)) != client) {
+              if (holder == null && !mayTake(client, command)) {
                 yield 0;
               }
               if (holder == null) {
@@ -64,6 +65,13 @@ public final class InProcessServer {
             case ADDRESS -> 0;
           });
     }
+  }
+
+  private boolean mayTake(Client client, LockCommand command) {
+    String held = command.ifHolding();
+    String free = command.ifFree();
+    return (held == null || holders.get(fold(held)) == client)
+        && (free == null || !holders.containsKey(fold(free)));
   }
 
   private long waitFor(Client client, String name, long seconds) {

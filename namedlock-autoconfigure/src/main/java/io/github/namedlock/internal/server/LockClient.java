@@ -82,14 +82,15 @@ public final class LockClient implements AutoCloseable {
     spares.add(task);
   }
 
-  /** Asks for the id of the session that has a name, or 0. Blocks. */
-  public long holderId(Function<Spelling, String> name) {
+  /** Asks for the id of the session that has each name, or 0. Blocks. */
+  public List<Long> holderIds(Function<Spelling, List<String>> names) {
     for (boolean firstTry = true; ; firstTry = false) {
       LeasedSession session = Futures.join(connect());
-      LockCommand peek = LockCommand.peek(name.apply(requireNonNull(spelling())));
+      List<LockCommand> peeks =
+          names.apply(requireNonNull(spelling())).stream().map(LockCommand::peek).toList();
       try {
-        session.call(List.of(peek));
-        return peek.answer();
+        session.call(peeks);
+        return peeks.stream().map(LockCommand::answer).toList();
       } catch (SessionFailure failure) {
         // A session can have been dead for a second unnoticed.
         if (session.isValid() || !firstTry) {

@@ -33,7 +33,8 @@ public final class LockCommand {
   private final Kind kind;
   private final String name;
   private final long argument;
-  private @Nullable String condition;
+  private @Nullable String ifHolding;
+  private @Nullable String ifFree;
   private long answer;
   private String text = "";
 
@@ -50,13 +51,25 @@ public final class LockCommand {
   /** Like {@link #take}, but only looks at the name unless the session has {@code other}. */
   public static LockCommand takeIfHolding(String name, String other) {
     LockCommand command = take(name);
-    command.condition = other;
+    command.ifHolding = other;
+    return command;
+  }
+
+  /** Like {@link #take}, but only looks at the name unless {@code other} is free. */
+  static LockCommand takeIfFree(String name, String other) {
+    LockCommand command = take(name);
+    command.ifFree = other;
     return command;
   }
 
   /** The name that the session must have for a {@code TAKE} to take its own, if any. */
-  public @Nullable String condition() {
-    return condition;
+  public @Nullable String ifHolding() {
+    return ifHolding;
+  }
+
+  /** The name that must be free for a {@code TAKE} to take its own, if any. */
+  public @Nullable String ifFree() {
+    return ifFree;
   }
 
   static LockCommand waitFor(String name, long seconds) {

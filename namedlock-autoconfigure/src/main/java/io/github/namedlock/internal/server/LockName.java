@@ -1,5 +1,8 @@
 package io.github.namedlock.internal.server;
 
+import java.util.AbstractList;
+import java.util.List;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** One lock. Two are equal exactly when the server takes them for the same lock. */
@@ -31,6 +34,33 @@ public final class LockName implements Comparable<LockName> {
       guard = name;
     }
     return name;
+  }
+
+  /** The slots that stand for this lock's permits. */
+  public List<LockName> permitSlots(int count) {
+    return slots(Names.PERMIT_SLOT, count);
+  }
+
+  /** The slots by which nodes say that they have readers under this lock. */
+  public List<LockName> readerSlots(int count) {
+    return slots(Names.READER_SLOT, count);
+  }
+
+  /** Most calls need one name of the list, so each is made when it is asked for. */
+  private List<LockName> slots(char kind, int count) {
+    String stem = Names.helper(kind, key) + ":";
+    return new AbstractList<>() {
+      @Override
+      public LockName get(int index) {
+        String slot = stem + Objects.checkIndex(index, count);
+        return new LockName(slot, slot);
+      }
+
+      @Override
+      public int size() {
+        return count;
+      }
+    };
   }
 
   /** The helper name that stands in for this lock in a deadlock probe. */

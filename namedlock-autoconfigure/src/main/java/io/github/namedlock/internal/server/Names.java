@@ -15,6 +15,9 @@ import org.jspecify.annotations.Nullable;
 public final class Names {
   public static final int MAX_LENGTH = 4096;
 
+  static final char PERMIT_SLOT = 'p';
+  static final char READER_SLOT = 'r';
+
   /** Starts every helper name. A user's name with a control character is hashed, so none can. */
   private static final String HELPER = "\u001f";
 
@@ -55,8 +58,11 @@ public final class Names {
     return HELPER + kind + digest(subject, 8);
   }
 
+  /** Whether the name only helps the library. Users work under a slot, so that is a lock. */
   static boolean isHelper(String name) {
-    return name.startsWith(HELPER);
+    return name.startsWith(HELPER)
+        && name.charAt(1) != PERMIT_SLOT
+        && name.charAt(1) != READER_SLOT;
   }
 
   /** A helper name that no other session has ever had. */

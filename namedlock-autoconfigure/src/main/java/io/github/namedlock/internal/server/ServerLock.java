@@ -17,26 +17,33 @@ public final class ServerLock {
   private final CompletableFuture<Void> answered;
   private @Nullable CompletableFuture<Void> released;
 
-  private ServerLock(LockName name, LeasedSession session, LockCommand take) {
+  /** {@code answered} is that of the request which has both commands. */
+  ServerLock(
+      LockName name,
+      LeasedSession session,
+      LockCommand take,
+      LockCommand guard,
+      CompletableFuture<Void> answered) {
     this.name = name;
     this.session = session;
     this.take = take;
-    guard = LockCommand.isFree(name.guard());
-    // The server can have turned read-only during a wait.
-    answered =
-        session.submit(
-            take.waitSeconds() > 0
-                ? List.of(take, guard, LockCommand.writable())
-                : List.of(take, guard));
+    this.guard = guard;
+    this.answered = answered;
   }
 
   /** Queues a try that does not wait. */
   public static ServerLock take(LockName name, LeasedSession session) {
-    return new ServerLock(name, session, LockCommand.take(name.onServer()));
+    LockCommand take = LockCommand.take(name.onServer());
+    LockCommand guard = LockCommand.isFree(name.guard());
+    return new ServerLock(name, session, take, guard, session.submit(List.of(take, guard)));
   }
 
   static ServerLock waitFor(LockName name, LeasedSession session, long seconds) {
-    return new ServerLock(name, session, LockCommand.waitFor(name.onServer(), seconds));
+    LockCommand wait = LockCommand.waitFor(name.onServer(), seconds);
+    LockCommand guard = LockCommand.isFree(name.guard());
+    // The server can have turned read-only during the wait.
+    List<LockCommand> commands = List.of(wait, guard, LockCommand.writable());
+    return new ServerLock(name, session, wait, guard, session.submit(commands));
   }
 
   public LockName name() {

@@ -75,17 +75,21 @@ public final class CommitFence {
     }
     refuseIfLost(holds);
     Connection connection = flushedConnection(transaction);
+    // No next holder waits for the commit of a permit or a reader, so those have no guard.
+    List<LocalHold> alone = new ArrayList<>(holds.size());
+    List<LocalHold> shared = new ArrayList<>(0);
+    holds.forEach(hold -> (hold.isShared() ? shared : alone).add(hold));
     try {
       CommitGuard guard =
-          connection == null
+          connection == null || alone.isEmpty()
               ? null
-              : newGuard(transaction, connection, holds.get(0).serverLock().session());
-      if (guard == null) {
-        confirm(holds);
-      } else if (!transaction.guards.take(
-          guard, unguarded(holds), engine.client().lease(), openGuards)) {
-        loseOneOf(sessions(holds));
+              : newGuard(transaction, connection, alone.get(0).serverLock().session());
+      if (guard != null
+          && !transaction.guards.take(
+              guard, unguarded(alone), engine.client().lease(), openGuards)) {
+        loseOneOf(sessions(alone));
       }
+      confirm(guard == null ? holds : shared);
     } catch (SQLException e) {
       refuseIfLost(holds);
       throw new NamedLockUnavailableException(

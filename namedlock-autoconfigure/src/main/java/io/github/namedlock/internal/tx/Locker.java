@@ -3,9 +3,9 @@ package io.github.namedlock.internal.tx;
 import static java.util.Objects.requireNonNull;
 
 import io.github.namedlock.HeldLock;
+import io.github.namedlock.Leadership;
 import io.github.namedlock.LockHolder;
 import io.github.namedlock.LockOptions;
-import io.github.namedlock.NamedLockException;
 import io.github.namedlock.NamedLockUnavailableException;
 import io.github.namedlock.NamedLocks;
 import io.github.namedlock.OnBusy;
@@ -13,11 +13,14 @@ import io.github.namedlock.internal.core.Acquisition;
 import io.github.namedlock.internal.core.AsyncAcquisition;
 import io.github.namedlock.internal.core.LocalHold;
 import io.github.namedlock.internal.core.LockEngine;
+import io.github.namedlock.internal.core.LockKind;
 import io.github.namedlock.internal.core.LockPlan;
 import io.github.namedlock.internal.core.LockRequest;
 import io.github.namedlock.internal.core.LockScope;
 import io.github.namedlock.internal.core.RefusedCall;
+import io.github.namedlock.internal.leader.Leaders;
 import io.github.namedlock.internal.server.BackgroundLog;
+import io.github.namedlock.internal.server.LockName;
 import io.github.namedlock.internal.server.Names;
 import io.github.namedlock.internal.server.SessionFailure;
 import io.github.namedlock.internal.server.Spelling;
@@ -30,11 +33,11 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -46,17 +49,25 @@ public final class Locker implements NamedLocks {
   public record Defaults(Duration timeout, boolean allowStaleReads) {}
 
   private static final Object[] NO_ARGUMENTS = {};
+  private static final LockOptions LEADER =
+      LockOptions.defaults().withTimeout(Duration.ofSeconds(-1)).withLabel("leader");
 
   private final LockEngine engine;
   private final Defaults defaults;
   private final TransactionTracker tracker;
   private final CallerTransactions transactions;
-  private volatile Set<String> splitNames = Set.of();
+  private final ReservedNames reserved = new ReservedNames();
+  private final Leaders leaders;
   private volatile ObservationRegistry observations = ObservationRegistry.NOOP;
 
   public Locker(
-      LockEngine engine, Defaults defaults, TransactionTracker tracker, CommitFence fence) {
+      LockEngine engine,
+      Defaults defaults,
+      TransactionTracker tracker,
+      CommitFence fence,
+      Leaders leaders) {
     this.engine = engine;
+    this.leaders = leaders;
     this.defaults = defaults;
     this.tracker = tracker;
     transactions = new CallerTransactions(tracker, fence);
@@ -66,11 +77,12 @@ public final class Locker implements NamedLocks {
     return engine;
   }
 
-  /**
-   * Gives it the live set of lock names whose jobs are split. Such a name would exclude no part.
-   */
-  public void refuseSplitNames(Set<String> names) {
-    splitNames = names;
+  public ReservedNames reserved() {
+    return reserved;
+  }
+
+  public Leaders leaders() {
+    return leaders;
   }
 
   public void observeWith(ObservationRegistry observations) {
@@ -104,7 +116,7 @@ public final class Locker implements NamedLocks {
         LockPlan plan = acquisition.plan();
         if (plan != null) {
           transactions.prepare(plan, method);
-          if (!options.allowStaleReads() && !defaults.allowStaleReads()) {
+          if (needsFreshReads(options)) {
             staleReads = new StaleReads(plan, method, tracker);
             staleReads.refuseIfIncurable();
           }
@@ -127,6 +139,11 @@ public final class Locker implements NamedLocks {
         Jpa.bypassCachesIf(engine::holdsAny);
       }
     }
+  }
+
+  /** Under a permit no row is sure to be current, as other holders work at the same time. */
+  private boolean needsFreshReads(LockOptions options) {
+    return !options.allowStaleReads() && !defaults.allowStaleReads() && options.permits() == 1;
   }
 
   /** Gets the thread ready for the work. */
@@ -220,19 +237,8 @@ public final class Locker implements NamedLocks {
   }
 
   private LockRequest request(List<LockRequest.Name> names, LockOptions options) {
-    Set<String> split = splitNames;
-    for (int i = 0; !split.isEmpty() && i < names.size(); i++) {
-      String name = names.get(i).text();
-      if (split.contains(name)) {
-        throw new NamedLockException(
-            "Lock "
-                + Names.quote(name)
-                + " cannot be taken, because it belongs to a job with partitions, whose parts each"
-                + " have a lock of their own. Use another name, or run the job with"
-                + " NamedJobs.runNow.",
-            null,
-            name);
-      }
+    for (LockRequest.Name name : names) {
+      reserved.check(name.text(), options);
     }
     return new LockRequest(
         names, options, Objects.requireNonNullElse(options.timeout(), defaults.timeout()));
@@ -314,20 +320,37 @@ public final class Locker implements NamedLocks {
   }
 
   @Override
+  public Leadership lead(String name, Leadership.Task task) {
+    reserved.check(Names.check(name), LEADER);
+    return leaders.enter(name, () -> acquire(name, LEADER), requireNonNull(task, "task"));
+  }
+
+  @Override
   public Optional<LockHolder> holder(String name, LockOptions options) {
-    long id = holderId(name, options);
-    return id == 0 ? Optional.empty() : Optional.of(engine.client().describe(id));
+    return holderIds(name, options).stream()
+        .filter(id -> id != 0)
+        .findFirst()
+        .map(engine.client()::describe);
   }
 
   @Override
   public boolean isFree(String name) {
-    return holderId(name, LockOptions.defaults()) == 0;
+    return holderIds(name, LockOptions.defaults()).get(0) == 0;
   }
 
-  private long holderId(String name, LockOptions options) {
+  /** Asks for the id of the session that has each of the lock's slots, and then its own name. */
+  public List<Long> holderIds(String name, LockOptions options) {
     Names.check(name);
     try {
-      return engine.client().holderId(spelling -> spelling.of(name, options.prefixed()).onServer());
+      return engine
+          .client()
+          .holderIds(
+              spelling -> {
+                LockName lock = spelling.of(name, options.prefixed());
+                return Stream.concat(LockKind.of(options).slots(lock).stream(), Stream.of(lock))
+                    .map(LockName::onServer)
+                    .toList();
+              });
     } catch (SessionFailure failure) {
       Spelling spelling = engine.client().spelling();
       throw new NamedLockUnavailableException(

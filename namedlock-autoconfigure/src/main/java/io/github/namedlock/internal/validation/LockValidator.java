@@ -2,6 +2,7 @@ package io.github.namedlock.internal.validation;
 
 import static java.util.Objects.requireNonNull;
 
+import io.github.namedlock.LockOptions;
 import io.github.namedlock.internal.method.LockedMethod;
 import io.github.namedlock.internal.method.LockedMethods;
 import java.lang.reflect.Method;
@@ -36,14 +37,19 @@ public final class LockValidator implements BeanPostProcessor, SmartInitializing
     /** A bean with locked methods has been created. {@code target} is what its proxy calls. */
     void beanCreated(String name, Object target, Collection<LockedMethod> methods);
 
-    /** The application has locked methods, of which this is one, and its singletons exist. */
-    void locksInUse(Method example);
+    /**
+     * The application has locked methods, and its singletons exist.
+     *
+     * @param plainNames the live map of their names that have no expression
+     */
+    void locksInUse(Method example, Map<String, LockOptions> plainNames);
   }
 
   private final ConfigurableListableBeanFactory beans;
   private final LockedMethods methods;
   private final Observer observer;
   private final SplitNames splitNames = new SplitNames();
+  private final MixedKinds kinds = new MixedKinds();
   private final Set<Class<?>> checkedTypes = ConcurrentHashMap.newKeySet();
   private final Set<Class<?>> withSafeFinals = ConcurrentHashMap.newKeySet();
 
@@ -99,7 +105,7 @@ public final class LockValidator implements BeanPostProcessor, SmartInitializing
     }
     Method found = example;
     if (found != null) {
-      observer.locksInUse(found);
+      observer.locksInUse(found, kinds.plainNames);
     }
   }
 
@@ -119,6 +125,7 @@ public final class LockValidator implements BeanPostProcessor, SmartInitializing
     example = locked.values().iterator().next().method();
     if (!checkedTypes.contains(type)) {
       unwoven(locked).forEach(method -> Reachability.check(method, type));
+      locked.values().forEach(kinds::check);
       checkCode(type, locked);
       locked.values().forEach(splitNames::check);
       checkedTypes.add(type);

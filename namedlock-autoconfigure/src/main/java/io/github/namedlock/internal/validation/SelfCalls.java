@@ -2,6 +2,7 @@ package io.github.namedlock.internal.validation;
 
 import static java.util.Objects.requireNonNull;
 
+import io.github.namedlock.internal.core.LockKind;
 import io.github.namedlock.internal.method.InvalidLockException;
 import io.github.namedlock.internal.method.LockedMethod;
 import io.github.namedlock.internal.method.NameTemplate;
@@ -26,7 +27,17 @@ final class SelfCalls {
     LockedMethod caller = code.lockedMethod(found.entry().runsUnder());
     String calls = found.entry().describe() + " calls it through this";
     String problem;
-    if (caller == null || !holdsSameLock(caller, callee, call)) {
+    boolean sameNames = caller != null && hasSameNames(caller, callee, call);
+    if (caller != null
+        && sameNames
+        && !call.detached()
+        && LockKind.isUpgrade(caller.options(), callee.options())) {
+      throw new InvalidLockException(
+          callee.method(),
+          calls + " as a reader of the same lock, and a reader cannot ask to write",
+          "Give the caller mode = WRITE.");
+    }
+    if (caller == null || !sameNames || !LockKind.covers(caller.options(), callee.options())) {
       problem = calls + " and does not hold the same lock";
     } else if (call.detached() && !caller.outlivesCall()) {
       problem = calls + " in a task that it leaves to another thread";
@@ -51,8 +62,8 @@ final class SelfCalls {
   }
 
   /** The same template is the same lock only if it is given the same arguments. */
-  private static boolean holdsSameLock(LockedMethod caller, LockedMethod callee, Use call) {
-    if (caller.isPrefixed() != callee.isPrefixed()) {
+  private static boolean hasSameNames(LockedMethod caller, LockedMethod callee, Use call) {
+    if (caller.options().prefixed() != callee.options().prefixed()) {
       return false;
     }
     for (NameTemplate wanted : callee.templates()) {

@@ -1,0 +1,196 @@
+package io.github.namedlock.internal.core;
+
+import static java.util.Objects.requireNonNull;
+
+import io.github.namedlock.internal.server.LeasedSession;
+import io.github.namedlock.internal.server.LockClient;
+import io.github.namedlock.internal.server.LockName;
+import io.github.namedlock.internal.server.ServerLock;
+import io.github.namedlock.internal.server.WaitTask;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/** The queue of a lock that has one holder at a time. The other kinds are built on it. */
+final class ExclusiveQueue extends LockQueue {
+
+  private final LockClient client;
+  private final Events events;
+
+  private @Nullable LocalHold holder;
+  private @Nullable ServerLock lock;
+  private long lockedAt;
+
+  // What it has asked of the server.
+  private @Nullable CompletableFuture<?> connecting;
+  private @Nullable ServerLock take;
+  private @Nullable WaitTask wait;
+  private final Releases releases;
+
+  ExclusiveQueue(LockName name, LockClient client, Events events) {
+    super(name, LockKind.EXCLUSIVE);
+    this.client = client;
+    this.events = events;
+    releases = new Releases(events);
+  }
+
+  @Override
+  List<LocalHold> holds() {
+    return holder == null ? List.of() : List.of(holder);
+  }
+
+  @Override
+  List<LocalHold> releasedHolds() {
+    return releases.holds();
+  }
+
+  @Override
+  boolean isIdle() {
+    return holder == null && lock == null && !isAsking() && wait == null && line.first() == null;
+  }
+
+  private boolean isAsking() {
+    return connecting != null || take != null || !releases.isEmpty();
+  }
+
+  @Override
+  void advance(Step step, boolean poll) {
+    if (holder != null) {
+      endHoldIfOver(holder, step);
+    }
+    readAnswers(step);
+    if (holder == null && lock != null && releases.isEmpty()) {
+      giveToNextWaiter(lock, step);
+    }
+    if (holder != null && line.hasOverdue()) {
+      line.refuseOverdue(0, Refusal.heldHere(holder), step);
+    }
+    boolean wanted = holder == null && line.first() != null;
+    if (wait != null && !wanted && wait.cancel()) {
+      wait = null;
+    } else if (wait != null && wait.session() == null) {
+      client.schedule(wait);
+    }
+    if (wanted && !releases.isEmpty()) {
+      // With no waiter, the end of a release can be left for the next caller or tick to find.
+      step.awaited.add(releases.first());
+    } else if (wanted
+        && !isAsking()
+        && (wait == null || line.hasOverdue() || (poll && wait.session() == null))) {
+      ask(step);
+    }
+  }
+
+  private void endHoldIfOver(LocalHold hold, Step step) {
+    boolean lost = hold.isLost();
+    if (lost) {
+      hold.reportLoss(events, step);
+    }
+    if (!hold.isOver()) {
+      return;
+    }
+    if (lost
+        || hold.isGuardOpen()
+        || line.first() == null
+        || System.nanoTime() - lockedAt > STRETCH_NANOS) {
+      releases.release(hold.serverLock(), hold, step);
+      lock = null;
+    }
+    holder = null;
+    hold.reportEnd(events, step);
+  }
+
+  private void giveToNextWaiter(ServerLock free, Step step) {
+    Waiter next = line.first();
+    if (next == null || !free.isUsable()) {
+      releases.release(free, null, step);
+      lock = null;
+    } else {
+      giveTo(next, step);
+    }
+  }
+
+  /** Makes a waiter the holder, in place of any other. The queue must have the lock. */
+  void giveTo(Waiter waiter, Step step) {
+    holder = new LocalHold(requireNonNull(lock), waiter.lock, waiter.user);
+    waiter.hold = holder;
+    waiter.wake(step);
+  }
+
+  private void ask(Step step) {
+    LeasedSession session = client.current();
+    if (session == null) {
+      connecting = client.connect();
+      step.awaited.add(connecting);
+    } else {
+      line.countTry();
+      take = ServerLock.take(name, session);
+      step.flush(session);
+      step.awaited.add(take.answered());
+    }
+  }
+
+  private void readAnswers(Step step) {
+    if (connecting != null && connecting.isDone()) {
+      line.refuseIfFailed(connecting, step);
+      connecting = null;
+    }
+    if (wait != null && wait.result().isDone()) {
+      readWait(wait.result().join(), step);
+      wait = null;
+    }
+    if (take != null && take.answered().isDone()) {
+      readTake(take, step);
+      take = null;
+    }
+    releases.readAnswers(step);
+  }
+
+  private void readWait(ServerLock tried, Step step) {
+    if (tried.wasGranted()) {
+      accept(tried, step);
+    } else if (tried.session().isValid()) {
+      line.refuseIfFailed(tried.answered(), step);
+    }
+  }
+
+  private void readTake(ServerLock tried, Step step) {
+    if (tried.wasGranted()) {
+      accept(tried, step);
+    }
+    if (line.refuseIfFailed(tried.answered(), step)
+        || lock != null
+        || isOwnWait(tried.holderId())) {
+      return;
+    }
+    // With no holder's id, the name changed hands within the statement, so the overdue ask again.
+    if (tried.metCommitGuard()) {
+      line.refuseOverdue(1, Refusal.COMMITTING, step);
+    } else if (tried.holderId() != 0) {
+      line.refuseOverdue(1, Refusal.heldBy(tried.holderId()), step);
+    }
+    Waiter patient = wait != null ? null : line.lastPatient();
+    if (patient != null) {
+      wait = new WaitTask(name, patient.deadline, client.lease());
+      step.awaited.add(wait.result());
+    }
+  }
+
+  /** A name that this queue's own wait has won is on its way here, and is not busy. */
+  private boolean isOwnWait(long holderId) {
+    LeasedSession spare = wait == null ? null : wait.session();
+    return spare != null && spare.id() == holderId && spare.isValid();
+  }
+
+  /**
+   * Of two grants at once, one is lost. A holder of the older one still keeps local waiters out.
+   */
+  private void accept(ServerLock granted, Step step) {
+    if (lock == null && granted.isUsable()) {
+      lockedAt = System.nanoTime();
+      lock = granted;
+    } else {
+      releases.release(granted, null, step);
+    }
+  }
+}

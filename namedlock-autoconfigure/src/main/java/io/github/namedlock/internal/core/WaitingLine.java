@@ -1,0 +1,134 @@
+package io.github.namedlock.internal.core;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
+import io.github.namedlock.internal.server.Futures;
+import io.github.namedlock.internal.server.SessionFailure;
+import java.util.Deque;
+import java.util.Iterator;
+import java.util.LinkedList;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The callers on this node that wait for one name. The {@code LockTable}'s monitor guards it. The
+ * lists are linked, because an {@code ArrayDeque} that cannot grow for want of memory loses its
+ * content.
+ */
+@SuppressWarnings("JdkObsolete")
+final class WaitingLine {
+
+  /** A full line is searched for waiters that have left this often at most. */
+  private static final long RECOUNT_NANOS = MILLISECONDS.toNanos(1);
+
+  /** In order of arrival. One that no longer waits is dropped when it is next met. */
+  private final Deque<Waiter> waiters = new LinkedList<>();
+
+  /** The waiters whose time is up. Each leaves with the next answer that is fresh enough for it. */
+  private final Deque<Waiter> overdue = new LinkedList<>();
+
+  /** How many times the server has been asked for them. */
+  private long tries;
+
+  private long countedAt = System.nanoTime();
+
+  /** Returns false if {@code limit} callers are waiting already. */
+  boolean add(Waiter waiter, int limit) {
+    while (!waiters.isEmpty() && !waiters.getLast().isWaiting()) {
+      waiters.removeLast();
+    }
+    if (waiters.size() >= limit && System.nanoTime() - countedAt > RECOUNT_NANOS) {
+      waiters.removeIf(other -> !other.isWaiting());
+      countedAt = System.nanoTime();
+    }
+    if (waiters.size() < limit) {
+      waiters.add(waiter);
+      waiter.queued = true;
+    }
+    return waiter.queued;
+  }
+
+  /** Ends a waiter's patience. Only a local holder or a fresh answer then makes the name "busy". */
+  void expire(Waiter waiter) {
+    overdue.add(waiter);
+    waiter.firstTryAfterDeadline = tries + 1;
+  }
+
+  /** Called before each request to the server. */
+  void countTry() {
+    tries++;
+  }
+
+  Stream<Waiter> stream() {
+    return waiters.stream().filter(Waiter::isWaiting);
+  }
+
+  @Nullable Waiter first() {
+    return first(waiters);
+  }
+
+  private static @Nullable Waiter first(Deque<Waiter> line) {
+    while (!line.isEmpty() && !line.getFirst().isWaiting()) {
+      line.removeFirst();
+    }
+    return line.peekFirst();
+  }
+
+  boolean hasOverdue() {
+    return first(overdue) != null;
+  }
+
+  @Nullable Waiter lastPatient() {
+    for (Iterator<Waiter> back = waiters.descendingIterator(); back.hasNext(); ) {
+      Waiter waiter = back.next();
+      if (waiter.isWaiting() && !waiter.isOverdue()) {
+        return waiter;
+      }
+    }
+    return null;
+  }
+
+  /** Refuses the waiters for whom the server has been {@code tried} times since their deadline. */
+  void refuseOverdue(int tried, Refusal refusal, Step step) {
+    for (Waiter next; (next = first(overdue)) != null && wasTried(next, tried); ) {
+      next.refuse(refusal, step);
+    }
+  }
+
+  /** The same for some of them. */
+  void refuseOverdue(int tried, Predicate<Waiter> which, Refusal refusal, Step step) {
+    for (Waiter waiter : overdue) {
+      if (wasTried(waiter, tried) && which.test(waiter)) {
+        waiter.refuse(refusal, step);
+      }
+    }
+  }
+
+  private boolean wasTried(Waiter overdue, int times) {
+    return tries - overdue.firstTryAfterDeadline + 1 >= times;
+  }
+
+  /** Says whether a request has failed. Patient waiters sit out an outage. */
+  boolean refuseIfFailed(CompletableFuture<?> request, Step step) {
+    SessionFailure failure = Futures.failure(request);
+    if (failure == null) {
+      return false;
+    }
+    Refusal refusal = Refusal.unavailable(failure);
+    SessionFailure.Kind kind = failure.kind();
+    if (kind == SessionFailure.Kind.REFUSED) {
+      waiters.forEach(waiter -> waiter.refuse(refusal, step));
+    } else if (kind == SessionFailure.Kind.STATEMENT) {
+      stream().limit(1).forEach(waiter -> waiter.refuse(refusal, step));
+    } else if (kind == SessionFailure.Kind.LOST) {
+      // A session can have been dead for a second unnoticed, so each waiter gets a second try.
+      refuseOverdue(2, refusal, step);
+    } else if (kind != SessionFailure.Kind.DEADLOCK) {
+      // A deadlock of sessions is none of threads. Only a probe's counts.
+      refuseOverdue(0, refusal, step);
+    }
+    return true;
+  }
+}

@@ -1,0 +1,101 @@
+package io.github.namedlock.internal.leader;
+
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import io.github.namedlock.HeldLock;
+import io.github.namedlock.Leadership;
+import io.github.namedlock.internal.server.LibraryThreads;
+import java.time.Duration;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.springframework.context.SmartLifecycle;
+
+/**
+ * The elections that this node has entered. It stands in them while the application context runs:
+ * no task starts before the beans are ready, and all are stopped before anything that they use. The
+ * monitor guards the fields.
+ */
+public final class Leaders implements SmartLifecycle {
+
+  /** One election, as this node sees it. */
+  public record LeaderState(String name, boolean leader) {}
+
+  private final LibraryThreads threads;
+  private final Duration closeTimeout;
+  private final Set<Candidate> candidates = new LinkedHashSet<>();
+  private boolean running;
+
+  public Leaders(LibraryThreads threads, Duration closeTimeout) {
+    this.threads = threads;
+    this.closeTimeout = closeTimeout;
+  }
+
+  public synchronized Leadership enter(
+      String name, Supplier<HeldLock> waitForLock, Leadership.Task task) {
+    Candidate candidate = new Candidate(name, waitForLock, task);
+    if (running) {
+      candidate.stand(threads::newThread);
+    }
+    candidates.add(candidate);
+    return new Leadership() {
+      @Override
+      public boolean isLeader() {
+        return candidate.isLeader();
+      }
+
+      @Override
+      public void close() {
+        remove(candidate);
+        awaitEnd(Stream.ofNullable(candidate.withdraw()).toList());
+      }
+    };
+  }
+
+  private synchronized void remove(Candidate candidate) {
+    candidates.remove(candidate);
+  }
+
+  public synchronized List<LeaderState> snapshot() {
+    return candidates.stream()
+        .map(candidate -> new LeaderState(candidate.name, candidate.isLeader()))
+        .toList();
+  }
+
+  @Override
+  public synchronized boolean isRunning() {
+    return running;
+  }
+
+  @Override
+  public synchronized void start() {
+    running = true;
+    candidates.forEach(candidate -> candidate.stand(threads::newThread));
+  }
+
+  @Override
+  public void stop() {
+    List<Candidate> all;
+    synchronized (this) {
+      running = false;
+      all = List.copyOf(candidates);
+    }
+    awaitEnd(all.stream().map(Candidate::withdraw).filter(Objects::nonNull).toList());
+  }
+
+  private void awaitEnd(List<Thread> withdrawn) {
+    long deadline = System.nanoTime() + NANOSECONDS.convert(closeTimeout);
+    try {
+      for (Thread thread : withdrawn) {
+        if (thread != Thread.currentThread()) {
+          NANOSECONDS.timedJoin(thread, deadline - System.nanoTime());
+        }
+      }
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    }
+  }
+}

@@ -1,0 +1,56 @@
+package io.github.namedlock.internal.tx;
+
+import io.github.namedlock.LockOptions;
+import io.github.namedlock.NamedLockException;
+import io.github.namedlock.internal.core.LockKind;
+import io.github.namedlock.internal.server.Names;
+import java.util.Map;
+import java.util.Set;
+
+/**
+ * Refuses a call for a name that the application is known to use in a way that it would not
+ * exclude.
+ */
+public final class ReservedNames {
+
+  private volatile Set<String> split = Set.of();
+  private volatile Map<String, LockOptions> annotated = Map.of();
+
+  ReservedNames() {}
+
+  /** Gives it the live set of lock names whose jobs have partitions. */
+  public void setSplit(Set<String> names) {
+    split = names;
+  }
+
+  /** Gives it the live map of the names that annotations spell out in full, with their options. */
+  public void setAnnotated(Map<String, LockOptions> names) {
+    annotated = names;
+  }
+
+  void check(String name, LockOptions options) {
+    if (!split.isEmpty() && split.contains(name)) {
+      throw refusal(
+          name,
+          ", because it belongs to a job with partitions, whose parts each have a lock of their"
+              + " own. Use another name, or run the job with NamedJobs.runNow.");
+    }
+    LockOptions declared = annotated.get(name);
+    if (declared != null
+        && declared.prefixed() == options.prefixed()
+        && !LockKind.of(declared).equals(LockKind.of(options))) {
+      throw refusal(
+          name,
+          " as "
+              + LockKind.of(options).describe()
+              + ", because an annotation makes it "
+              + LockKind.of(declared).describe()
+              + ". Use one kind for one name.");
+    }
+  }
+
+  private static NamedLockException refusal(String name, String why) {
+    return new NamedLockException(
+        "Lock " + Names.quote(name) + " cannot be taken" + why, null, name);
+  }
+}

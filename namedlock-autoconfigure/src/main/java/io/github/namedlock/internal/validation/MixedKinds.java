@@ -1,0 +1,49 @@
+package io.github.namedlock.internal.validation;
+
+import io.github.namedlock.LockOptions;
+import io.github.namedlock.internal.core.LockKind;
+import io.github.namedlock.internal.method.InvalidLockException;
+import io.github.namedlock.internal.method.LockedMethod;
+import io.github.namedlock.internal.method.NameTemplate;
+import io.github.namedlock.internal.server.Names;
+import java.util.Locale;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+
+/**
+ * Refuses annotations that use one name as two kinds of lock, which would not exclude each other.
+ */
+final class MixedKinds {
+
+  /** MySQL ignores case. */
+  private record Shape(String lowerCase, boolean prefixed) {}
+
+  /** The names that have no expression, so that calls in code can be checked against them too. */
+  final Map<String, LockOptions> plainNames = new ConcurrentHashMap<>();
+
+  private final Map<Shape, LockedMethod> firstByShape = new ConcurrentHashMap<>();
+
+  void check(LockedMethod method) {
+    LockOptions options = method.options();
+    for (NameTemplate template : method.templates()) {
+      Shape shape = new Shape(template.shape().toLowerCase(Locale.ROOT), options.prefixed());
+      LockedMethod other = firstByShape.putIfAbsent(shape, method);
+      if (other != null && !LockKind.of(other.options()).equals(LockKind.of(options))) {
+        throw new InvalidLockException(
+            method.method(),
+            "it uses "
+                + Names.quote(template.text())
+                + " as "
+                + LockKind.of(options).describe()
+                + ", and "
+                + InvalidLockException.describe(other.method())
+                + " uses that name as "
+                + LockKind.of(other.options()).describe(),
+            "Give both the same permits, or both a mode of READ or WRITE, or one another name.");
+      }
+      if (!template.text().contains("#{")) {
+        plainNames.putIfAbsent(template.text(), options);
+      }
+    }
+  }
+}
