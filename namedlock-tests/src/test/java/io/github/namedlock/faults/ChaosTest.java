@@ -84,7 +84,7 @@ class ChaosTest extends ServerTest {
         faults,
         count("COUNT(*) FROM %s.ledger"),
         lostUpdates());
-    assertThat(lostUpdates()).isZero();
+    assertThat(lostUpdates()).as(this::bookingsOfOneTotal).isZero();
     eventually(
         () -> assertThat(outsider.isFree("account:1") && outsider.isFree("account:2")).isTrue());
   }
@@ -102,7 +102,10 @@ class ChaosTest extends ServerTest {
   private void startNodes(String... properties) {
     outsider.createCounter();
     outsider.sql.execute(
-        "CREATE TABLE " + database + ".ledger (id INT AUTO_INCREMENT PRIMARY KEY, account INT)");
+        "CREATE TABLE "
+            + database
+            + ".ledger (id INT AUTO_INCREMENT PRIMARY KEY, account INT, seen INT, worker"
+            + " VARCHAR(80), at DATETIME(3) DEFAULT NOW(3))");
     for (int i = 0; i < 3; i++) {
       relays.add(relay());
       nodes.add(startNode(i, properties));
@@ -226,6 +229,16 @@ class ChaosTest extends ServerTest {
 
   private long count(String select) {
     return outsider.sql.queryForObject("SELECT " + select.replace("%s", database), Long.class);
+  }
+
+  /** The bookings that read the same total, which say who overwrote whom. */
+  private String bookingsOfOneTotal() {
+    return outsider
+        .sql
+        .queryForList(
+            "SELECT * FROM %s.ledger WHERE (account, seen) IN (SELECT account, seen FROM %s.ledger GROUP BY account, seen HAVING COUNT(*) > 1) LIMIT 40"
+                .replace("%s", database))
+        .toString();
   }
 
   private long lostUpdates() {

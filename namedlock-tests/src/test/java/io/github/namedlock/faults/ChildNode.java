@@ -16,6 +16,7 @@ import io.github.namedlock.NamedLocks;
 import io.github.namedlock.internal.method.InvalidLockException;
 import io.github.namedlock.support.App;
 import io.github.namedlock.support.Counter;
+import io.github.namedlock.support.Kind;
 import io.github.namedlock.support.Waits;
 import io.github.namedlock.testkit.ChildJvm;
 import io.github.namedlock.testkit.Server;
@@ -94,7 +95,11 @@ final class ChildNode implements AutoCloseable {
     @MysqlNamedLock(value = "account:#{#id}", timeout = "1")
     void book(int id) {
       int total = jdbc.queryForObject("SELECT total FROM counter WHERE id = ?", Integer.class, id);
-      jdbc.update("INSERT INTO ledger (account) VALUES (?)", id);
+      jdbc.update(
+          "INSERT INTO ledger (account, seen, worker) VALUES (?, ?, ?)",
+          id,
+          total,
+          ProcessHandle.current().pid() + " " + Thread.currentThread().getName());
       jdbc.update("UPDATE counter SET total = ? WHERE id = ?", total + 1, id);
     }
   }
@@ -114,6 +119,7 @@ final class ChildNode implements AutoCloseable {
       String[] words = command.split(" ", -1);
       switch (words[0]) {
         case "hold" -> inThread(() -> hold(app.locks(), words[1]));
+        case "hold-every-kind" -> holdEveryKind(app.locks());
         case "call" -> say(outcome(() -> app.locks().run(words[1], app.locks()::assertHeld)));
         case "fill-heap" -> Trouble.fillHeap(Long.parseLong(words[1]));
         case "overflow" -> workers.add(inThread(() -> overflow(app.locks(), words[1])));
@@ -190,6 +196,19 @@ final class ChildNode implements AutoCloseable {
     }
     say("told " + toldAt);
     outcome(lock::close);
+  }
+
+  /** Says "holding" and, when it is interrupted, "told", for each kind and for a leader. */
+  private static void holdEveryKind(NamedLocks locks) {
+    Runnable stay =
+        () -> {
+          say("holding");
+          say(catchThrowable(latch()::await) instanceof InterruptedException ? "told" : "failed");
+        };
+    for (Kind kind : Kind.values()) {
+      inThread(() -> locks.run(kind.lock, kind.options, stay));
+    }
+    locks.lead("outbox", stay::run);
   }
 
   private static void overflow(NamedLocks locks, String name) {

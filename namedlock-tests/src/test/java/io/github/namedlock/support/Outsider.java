@@ -6,6 +6,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.github.namedlock.internal.server.Spelling;
 import io.github.namedlock.testkit.Server;
 import java.util.List;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.jdbc.datasource.SingleConnectionDataSource;
 
@@ -60,11 +63,57 @@ public final class Outsider implements AutoCloseable {
     return sql.queryForObject("SELECT IS_USED_LOCK(?)", Long.class, database + ":" + name);
   }
 
+  /** The other session that has a lock in this way, or null. */
+  public Long holder(String name, Kind kind) {
+    return switch (kind) {
+      case PERMIT -> slotHolders(name, 'p', 2).stream().findAny().orElse(null);
+      case READ -> slotHolders(name, 'r', 64).stream().findAny().orElse(null);
+      default -> holder(name);
+    };
+  }
+
+  /** The name of a permit's ('p') or a reading node's ('r') slot, for a lock in lower case. */
+  private String slot(String name, char kind) {
+    return "CONCAT(CHAR(31 USING ascii), '%s', LEFT(SHA2('%s:%s', 256), 16), ':', %%d)"
+        .formatted(kind, database, name);
+  }
+
+  public void takeSlot(String name, char kind, int number) {
+    assertThat(
+            sql.queryForObject(
+                "SELECT GET_LOCK(" + slot(name, kind).formatted(number) + ", 10)", Integer.class))
+        .isOne();
+  }
+
+  public void releaseSlot(String name, char kind, int number) {
+    assertThat(
+            sql.queryForObject(
+                "SELECT RELEASE_LOCK(" + slot(name, kind).formatted(number) + ")", Integer.class))
+        .isOne();
+  }
+
+  /** The other sessions that have one of the first slots, once for each. */
+  public List<Long> slotHolders(String name, char kind, int slots) {
+    String holders =
+        IntStream.range(0, slots)
+            .mapToObj(
+                i -> "NULLIF(IS_USED_LOCK(" + slot(name, kind).formatted(i) + "), CONNECTION_ID())")
+            .collect(Collectors.joining(",", "SELECT CONCAT_WS(' ',", ")"));
+    return Stream.of(sql.queryForObject(holders, String.class).split(" "))
+        .filter(id -> !id.isEmpty())
+        .map(Long::valueOf)
+        .toList();
+  }
+
   /** Kills the session that has a lock, and waits until the lock has gone with it. */
-  public void killHolder(String name) {
-    Long id = holder(name);
+  public void killHolder(String name, Kind kind) {
+    Long id = holder(name, kind);
     sql.execute("KILL " + id);
-    eventually(() -> assertThat(holder(name)).isNotEqualTo(id));
+    eventually(() -> assertThat(holder(name, kind)).isNotEqualTo(id));
+  }
+
+  public void killHolder(String name) {
+    killHolder(name, Kind.EXCLUSIVE);
   }
 
   /** The sessions on the test's database. This one is not among them. */

@@ -103,7 +103,11 @@ public abstract class ServerTest {
 
   /** Takes a lock on another thread, and keeps it until the result is closed. */
   protected final Holder hold(App node, String name) {
-    return closeLater(new Holder(node.locks(), name, LockOptions.defaults()));
+    return hold(node, name, LockOptions.defaults());
+  }
+
+  protected final Holder hold(App node, String name, LockOptions options) {
+    return closeLater(new Holder(node.locks(), name, options));
   }
 
   protected final boolean isMariaDb() {

@@ -32,6 +32,7 @@ public final class LockEngine implements AutoCloseable {
    */
   public record LockState(
       String name,
+      String label,
       LockMode mode,
       int permits,
       int holders,
@@ -187,6 +188,7 @@ public final class LockEngine implements AutoCloseable {
     return List.of(
         new LockState(
             queue.name.onServer(),
+            lock.label(),
             lock.options().mode(),
             queue.kind.permits(),
             holds.size(),

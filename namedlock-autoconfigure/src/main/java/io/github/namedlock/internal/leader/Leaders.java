@@ -21,6 +21,9 @@ import org.springframework.context.SmartLifecycle;
  */
 public final class Leaders implements SmartLifecycle {
 
+  /** What a leader's lock is counted under in metrics. */
+  public static final String LABEL = "NamedLocks.lead";
+
   /** One election, as this node sees it. */
   public record LeaderState(String name, boolean leader) {}
 

@@ -69,8 +69,12 @@ public final class LockMetrics implements NamedLockListener {
         .register(registry);
   }
 
+  /** A leader is meant to keep its lock, and would hide one that is stuck. */
   private static Stream<Duration> ages(LockEngine engine) {
-    return engine.snapshot().stream().map(LockEngine.LockState::age).filter(Objects::nonNull);
+    return engine.snapshot().stream()
+        .filter(lock -> !lock.label().equals(Leaders.LABEL))
+        .map(LockEngine.LockState::age)
+        .filter(Objects::nonNull);
   }
 
   private void gauge(String name, String description, Supplier<Number> value) {

@@ -50,7 +50,7 @@ public final class Locker implements NamedLocks {
 
   private static final Object[] NO_ARGUMENTS = {};
   private static final LockOptions LEADER =
-      LockOptions.defaults().withTimeout(Duration.ofSeconds(-1)).withLabel("leader");
+      LockOptions.defaults().withTimeout(Duration.ofSeconds(-1)).withLabel(Leaders.LABEL);
 
   private final LockEngine engine;
   private final Defaults defaults;

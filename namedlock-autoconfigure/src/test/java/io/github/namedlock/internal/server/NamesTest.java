@@ -33,6 +33,8 @@ class NamesTest {
   void helperNamesAreFixed() {
     LockName name = caseBlind.of("Job", true);
     assertThat(name.guard()).isEqualTo("\u001fgc2b8ed3ef62ae034");
+    assertThat(name.permitSlots(256).get(255).onServer()).isEqualTo("\u001fpc2b8ed3ef62ae034:255");
+    assertThat(name.readerSlots(64).get(0).onServer()).isEqualTo("\u001frc2b8ed3ef62ae034:0");
     assertThat(name.shadow()).isEqualTo("\u001fsc2b8ed3ef62ae034");
     assertThat(Names.newToken()).matches("\u001ft[0-9a-f]{16}").isNotEqualTo(Names.newToken());
     assertThat(NodeBadges.badge(42, "a é").stream().map(LockCommand::name))
