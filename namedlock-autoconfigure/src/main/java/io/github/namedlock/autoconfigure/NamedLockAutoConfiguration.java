@@ -1,9 +1,9 @@
 package io.github.namedlock.autoconfigure;
 
-import io.github.namedlock.LockOptions;
 import io.github.namedlock.NamedJobs;
 import io.github.namedlock.NamedLockListener;
 import io.github.namedlock.NamedLocks;
+import io.github.namedlock.internal.core.LockKind;
 import io.github.namedlock.internal.jobs.JobService;
 import io.github.namedlock.internal.leader.Leaders;
 import io.github.namedlock.internal.method.AspectConnector;
@@ -17,6 +17,7 @@ import io.github.namedlock.internal.mysql.MysqlConnector;
 import io.github.namedlock.internal.server.InProcessServer;
 import io.github.namedlock.internal.server.Lease;
 import io.github.namedlock.internal.server.LockConnection;
+import io.github.namedlock.internal.tx.ReservedNames;
 import io.github.namedlock.internal.validation.LockValidator;
 import io.github.namedlock.internal.validation.RelatedContexts;
 import io.micrometer.observation.ObservationRegistry;
@@ -181,7 +182,8 @@ public class NamedLockAutoConfiguration {
           }
 
           @Override
-          public void locksInUse(Method example, Map<String, LockOptions> plainNames) {
+          public void locksInUse(
+              Method example, Map<ReservedNames.PlainName, LockKind> plainNames) {
             node(beans).locker.reserved().setAnnotated(plainNames);
             node(beans).checkServer(example);
           }

@@ -16,9 +16,7 @@ import net.javacrumbs.shedlock.core.LockConfiguration;
 import net.javacrumbs.shedlock.core.LockProvider;
 import net.javacrumbs.shedlock.core.SimpleLock;
 import net.javacrumbs.shedlock.provider.jdbctemplate.JdbcTemplateLockProvider;
-import org.redisson.Redisson;
 import org.redisson.api.RedissonClient;
-import org.redisson.config.Config;
 import org.springframework.integration.jdbc.lock.DefaultLockRepository;
 import org.springframework.integration.jdbc.lock.JdbcLockRegistry;
 import org.springframework.jdbc.core.JdbcTemplate;
@@ -45,9 +43,7 @@ public enum Peer {
   REDISSON("Redisson") {
     @Override
     Node start(int threads) {
-      Config config = new Config();
-      config.useSingleServer().setAddress(Stage.get("redis"));
-      RedissonClient client = Redisson.create(config);
+      RedissonClient client = Stage.redisson();
       return new Node((key, body) -> under(client.getLock("k:" + key), body), client::shutdown);
     }
   },
@@ -95,7 +91,7 @@ public enum Peer {
   /** Starts a node with a connection for each thread, if it needs them. */
   abstract Node start(int threads);
 
-  private static void under(Lock lock, Runnable body) {
+  static void under(Lock lock, Runnable body) {
     lock.lock();
     try {
       body.run();

@@ -3,6 +3,7 @@ package io.github.namedlock.benchmarks;
 import static java.util.Objects.requireNonNull;
 
 import com.zaxxer.hikari.HikariDataSource;
+import io.github.namedlock.LockMode;
 import io.github.namedlock.MysqlNamedLock;
 import io.github.namedlock.NamedLocks;
 import io.github.namedlock.autoconfigure.NamedLockAutoConfiguration;
@@ -25,6 +26,21 @@ final class Product implements AutoCloseable {
   static class Work {
     @MysqlNamedLock("k:#{#key}")
     void locked(long key, Runnable body) {
+      body.run();
+    }
+
+    @MysqlNamedLock(value = "permits", permits = "4")
+    void withPermit(Runnable body) {
+      body.run();
+    }
+
+    @MysqlNamedLock(value = "prices", mode = LockMode.READ)
+    void read(Runnable body) {
+      body.run();
+    }
+
+    @MysqlNamedLock(value = "prices", mode = LockMode.WRITE)
+    void write(Runnable body) {
       body.run();
     }
 

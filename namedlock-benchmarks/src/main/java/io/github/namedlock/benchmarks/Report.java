@@ -96,6 +96,9 @@ public final class Report {
     if (wanted.test("interfaces")) {
       System.out.print("\n" + fork(direct, Interfaces.class.getName()));
     }
+    if (wanted.test("kinds")) {
+      System.out.print("\n" + fork(direct, Kinds.class.getName()));
+    }
     if (wanted.test("entities")) {
       System.out.print("\n" + fork(direct, EntityLoop.class.getName()));
     }
@@ -104,6 +107,13 @@ public final class Report {
       if (wanted.test("scale " + name)) {
         System.out.print(fork(direct, "-Xmx64m", Scale.class.getName(), name));
       }
+    }
+    if (wanted.test("hand-overs")) {
+      // Its failing leaders log, and it is about waits, which compiling at once would lengthen.
+      fork(direct, "-XX:+BackgroundCompilation", HandOvers.class.getName())
+          .lines()
+          .filter(line -> line.startsWith("|"))
+          .forEach(System.out::println);
     }
     if (wanted.test("scale start-up")) {
       StartUp.compileBeans(scratch);

@@ -8,6 +8,9 @@ import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import org.redisson.Redisson;
+import org.redisson.api.RedissonClient;
+import org.redisson.config.Config;
 
 /** Where the servers are, as {@link Report} tells the JVMs that it starts. */
 final class Stage {
@@ -24,6 +27,12 @@ final class Stage {
     pool.setPassword(get("password"));
     pool.setMaximumPoolSize(size);
     return pool;
+  }
+
+  static RedissonClient redisson() {
+    Config config = new Config();
+    config.useSingleServer().setAddress(get("redis"));
+    return Redisson.create(config);
   }
 
   /** Sets each peer's remark in the row that is being measured. */

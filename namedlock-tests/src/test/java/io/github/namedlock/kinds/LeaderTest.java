@@ -2,6 +2,7 @@ package io.github.namedlock.kinds;
 
 import static io.github.namedlock.support.Waits.await;
 import static io.github.namedlock.support.Waits.eventually;
+import static io.github.namedlock.support.Waits.inThread;
 import static io.github.namedlock.support.Waits.latch;
 import static io.github.namedlock.support.Waits.sleep;
 import static java.util.concurrent.TimeUnit.SECONDS;
@@ -13,6 +14,7 @@ import io.github.namedlock.NamedLocks;
 import io.github.namedlock.internal.observe.NamedLocksEndpoint;
 import io.github.namedlock.support.App;
 import io.github.namedlock.support.ServerTest;
+import io.github.namedlock.support.Waits.Task;
 import io.github.namedlock.testkit.Relay;
 import io.micrometer.core.instrument.binder.MeterBinder;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
@@ -29,6 +31,7 @@ import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
+import org.springframework.context.Lifecycle;
 
 class LeaderTest extends ServerTest {
 
@@ -184,6 +187,35 @@ class LeaderTest extends ServerTest {
     sleep(1500);
     assertThat(ended).hasValue(1);
     assertThat(outsider.isFree("outbox")).isTrue();
+  }
+
+  @Test
+  void everyCloseAndTheShutdownWaitForATaskThatIsSlowToEnd() {
+    CountDownLatch started = latch();
+    CompletableFuture<Void> end = new CompletableFuture<>();
+    App node = app().with("spring.lifecycle.timeout-per-shutdown-phase=1h").start();
+    Leadership slow =
+        node.locks()
+            .lead(
+                "outbox",
+                () -> {
+                  started.countDown();
+                  end.join();
+                });
+    await(started);
+    Task<Object> first = inThread(slow::close);
+    eventually(() -> assertThat(slow.isLeader()).isFalse());
+
+    List<Task<Object>> all =
+        List.of(
+            first,
+            inThread(slow::close),
+            inThread(() -> node.context.getBean("namedLockLeaders", Lifecycle.class).stop()));
+
+    sleep(300);
+    assertThat(all).noneMatch(Task::isDone);
+    end.complete(null);
+    all.forEach(Task::result);
   }
 
   static class Relaying {

@@ -9,7 +9,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.github.namedlock.HeldLock;
+import io.github.namedlock.LockMode;
 import io.github.namedlock.LockOptions;
+import io.github.namedlock.MysqlNamedLock;
 import io.github.namedlock.NamedLockBusyException;
 import io.github.namedlock.NamedLockDeadlockException;
 import io.github.namedlock.NamedLockLostException;
@@ -34,6 +36,7 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.springframework.transaction.support.TransactionTemplate;
+import reactor.core.publisher.Mono;
 
 class ReadWriteTest extends ServerTest {
 
@@ -198,6 +201,28 @@ class ReadWriteTest extends ServerTest {
 
     assertThat(readers()).isEmpty();
     assertThat(outsider.isFree("other") && outsider.isFree("prices")).isTrue();
+  }
+
+  static class Publishers {
+    @MysqlNamedLock(value = "prices", mode = LockMode.READ)
+    Mono<String> read(Mono<String> work) {
+      return work;
+    }
+
+    @MysqlNamedLock(value = "prices", mode = LockMode.WRITE, timeout = "-1")
+    Mono<String> write() {
+      return Mono.just("written");
+    }
+  }
+
+  @Test
+  void aPublisherThatAsksToWriteInsideAReadingOneIsRefused() {
+    Publishers prices = app(Publishers.class).start().get(Publishers.class);
+
+    assertThatThrownBy(prices.read(prices.write())::block)
+        .isInstanceOf(NamedLockDeadlockException.class);
+
+    assertThat(prices.read(Mono.just("read")).then(prices.write()).block()).isEqualTo("written");
   }
 
   @Test

@@ -2,6 +2,8 @@ package io.github.namedlock.manual;
 
 import io.github.namedlock.HeldLock;
 import io.github.namedlock.JobRun;
+import io.github.namedlock.Leadership;
+import io.github.namedlock.LockMode;
 import io.github.namedlock.LockOptions;
 import io.github.namedlock.MysqlNamedLock;
 import io.github.namedlock.NamedJob;
@@ -14,6 +16,7 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ScheduledFuture;
 import org.springframework.beans.factory.annotation.Autowired;
+import org.springframework.context.annotation.Bean;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.scheduling.annotation.EnableScheduling;
 import org.springframework.scheduling.annotation.Scheduled;
@@ -153,6 +156,49 @@ class Examples {
     RunOutcome mailNow() {
       RunOutcome outcome = jobs.runNow("daily-mail").join();
       return outcome;
+    }
+  }
+
+  static class Kinds {
+    @Autowired NamedLocks locks;
+
+    @MysqlNamedLock(value = "pdf-render", permits = "4", timeout = "30s")
+    public byte[] render(long invoice) {
+      locks.assertHeld();
+      return new byte[0];
+    }
+
+    @MysqlNamedLock(value = "prices:#{#shop}", mode = LockMode.READ)
+    public void exportPrices(long shop) {
+      locks.assertHeld();
+    }
+
+    @Transactional
+    @MysqlNamedLock(value = "prices:#{#shop}", mode = LockMode.WRITE)
+    public void importPrices(long shop) {
+      locks.assertHeld();
+    }
+  }
+
+  static class Outbox {
+    @Autowired JdbcTemplate jdbc;
+
+    void sendPending() {
+      jdbc.update("UPDATE counter SET total = 1");
+    }
+  }
+
+  static class Leading {
+    @Bean
+    Leadership outboxRelay(NamedLocks locks, Outbox outbox) {
+      return locks.lead(
+          "outbox",
+          () -> {
+            while (true) {
+              outbox.sendPending();
+              Thread.sleep(500); // an interrupt ends the task here
+            }
+          });
     }
   }
 }

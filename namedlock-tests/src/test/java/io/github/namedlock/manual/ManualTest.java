@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import io.github.namedlock.Leadership;
 import io.github.namedlock.NamedJobs;
 import io.github.namedlock.NamedLockBusyException;
 import io.github.namedlock.NamedLockStaleReadException;
@@ -91,6 +92,20 @@ class ManualTest extends ServerTest {
     assertThat(examples.mailNow()).isEqualTo(RunOutcome.RAN);
     assertThat(jobs.runNow("invoices").join()).isEqualTo(RunOutcome.RAN);
     assertThat(outsider.total()).isOne();
+  }
+
+  @Test
+  void theExamplesOfKindsRun() {
+    outsider.createCounter();
+    App app = app(Examples.Kinds.class, Examples.Outbox.class, Examples.Leading.class).start();
+    Examples.Kinds examples = app.get(Examples.Kinds.class);
+
+    assertThat(examples.render(1)).isEmpty();
+    examples.exportPrices(1);
+    examples.importPrices(1);
+
+    eventually(() -> assertThat(outsider.total()).isOne());
+    assertThat(app.get(Leadership.class).isLeader()).isTrue();
   }
 
   @Test

@@ -2,6 +2,7 @@ package io.github.namedlock.internal.core;
 
 import static java.util.Objects.requireNonNull;
 
+import io.github.namedlock.internal.core.WaitingLine.Tried;
 import io.github.namedlock.internal.server.LeasedSession;
 import io.github.namedlock.internal.server.LockClient;
 import io.github.namedlock.internal.server.LockName;
@@ -63,7 +64,7 @@ final class ExclusiveQueue extends LockQueue {
       giveToNextWaiter(lock, step);
     }
     if (holder != null && line.hasOverdue()) {
-      line.refuseOverdue(0, Refusal.heldHere(holder), step);
+      line.refuseOverdue(Tried.OR_NOT, Refusal.heldHere(holder), step);
     }
     boolean wanted = holder == null && line.first() != null;
     if (wait != null && !wanted && wait.cancel()) {
@@ -165,9 +166,9 @@ final class ExclusiveQueue extends LockQueue {
     }
     // With no holder's id, the name changed hands within the statement, so the overdue ask again.
     if (tried.metCommitGuard()) {
-      line.refuseOverdue(1, Refusal.COMMITTING, step);
+      line.refuseOverdue(Tried.ONCE, Refusal.COMMITTING, step);
     } else if (tried.holderId() != 0) {
-      line.refuseOverdue(1, Refusal.heldBy(tried.holderId()), step);
+      line.refuseOverdue(Tried.ONCE, Refusal.heldBy(tried.holderId()), step);
     }
     Waiter patient = wait != null ? null : line.lastPatient();
     if (patient != null) {

@@ -1,10 +1,10 @@
 package io.github.namedlock.internal.core;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import io.github.namedlock.LockMode;
 import io.github.namedlock.LockOptions;
+import io.github.namedlock.internal.core.WaitingLine.Tried;
 import io.github.namedlock.internal.server.LockClient;
 import io.github.namedlock.internal.server.LockName;
 import io.github.namedlock.internal.server.ServerLock;
@@ -20,12 +20,17 @@ final class Gate {
   /** Nodes pass the gate all the time, so it must be in the way for this long to count as busy. */
   static final long PASSAGE_NANOS = MILLISECONDS.toNanos(100);
 
+  /** A second waiter, with no patience, whose refusal is that of some callers. */
+  private record LastTry(Waiter waiter, List<Waiter> callers) {}
+
   private final ExclusiveQueue queue;
 
   /** The node's place in that queue, from {@link #join} until {@link #leave}. */
-  private @Nullable Waiter node;
+  private @Nullable Waiter place;
 
   private long joinedAt;
+  private boolean alarmSet;
+  private @Nullable LastTry lastTry;
 
   Gate(LockName name, LockClient client, Events events) {
     queue = new ExclusiveQueue(name, client, events);
@@ -33,19 +38,20 @@ final class Gate {
 
   /** Has the node queue for the gate on behalf of a caller, unless it does so already. */
   void join(Waiter caller) {
-    if (node == null) {
+    if (place == null) {
       LockRequest.Lock gate = new LockRequest.Lock(queue.name, "", LockOptions.defaults());
-      Waiter next = new Waiter(new LockUser(false), gate, caller.deadline, false);
       joinedAt = System.nanoTime();
-      node = next;
+      alarmSet = false;
+      lastTry = null;
+      place = new Waiter(new LockUser(false), gate, caller.deadline, false);
     }
   }
 
   /** Gives the gate up, or the place in its queue. */
   void leave() {
-    if (node != null) {
-      node.user.ended = true;
-      node = null;
+    if (place != null) {
+      place.user.ended = true;
+      place = null;
     }
   }
 
@@ -54,12 +60,12 @@ final class Gate {
     Waiter caller = callers.first();
     if (caller == null) {
       leave();
-    } else if (node != null && !node.queued) {
-      queue.line.add(node, Integer.MAX_VALUE);
+    } else if (place != null && !place.queued) {
+      queue.line.add(place, Integer.MAX_VALUE);
     }
     queue.advance(step, poll);
-    Refusal refusal = node == null ? null : node.refusal;
-    LocalHold hold = node == null ? null : node.hold;
+    Refusal refusal = place == null ? null : place.refusal;
+    LocalHold hold = place == null ? null : place.hold;
     if (refusal != null && caller != null) {
       caller.refuse(refusal, step);
     }
@@ -68,26 +74,55 @@ final class Gate {
     }
   }
 
-  /** Whether the node has joined the queue, and its turn has not come. */
-  boolean isAwaited() {
-    return node != null && node.hold == null;
+  /**
+   * While the gate is awaited, tries it once more for overdue callers, and refuses them if it is
+   * busy.
+   */
+  void refuseOverdueIfBusy(WaitingLine callers, Step step) {
+    Waiter own = place;
+    if (own == null || own.hold != null) {
+      return;
+    }
+    Refusal refusal = lastTry == null ? null : lastTry.waiter().refusal;
+    if (lastTry != null && refusal != null) {
+      lastTry.callers().forEach(caller -> caller.refuse(refusal, step));
+      lastTry = null;
+      advance(callers, step, false);
+    }
+    if (lastTry != null || !isAwaited() || !callers.hasOverdue()) {
+      return;
+    }
+    long untilBusy = joinedAt + PASSAGE_NANOS - System.nanoTime();
+    List<Waiter> due =
+        callers.overdue(Tried.OR_NOT).stream()
+            .filter(caller -> untilBusy <= 0 || caller.hasTimeLeft())
+            .toList();
+    if (!due.isEmpty()) {
+      Waiter impatient = new Waiter(own.user, own.lock, own.deadline, false);
+      queue.line.add(impatient, Integer.MAX_VALUE);
+      queue.line.expire(impatient);
+      lastTry = new LastTry(impatient, due);
+      advance(callers, step, false);
+    } else if (!alarmSet) {
+      step.wakeAfter(untilBusy);
+      alarmSet = true;
+    }
   }
 
-  boolean isAwaitedForLong() {
-    return isAwaited() && System.nanoTime() - joinedAt > PASSAGE_NANOS;
+  /** Whether the node has joined the queue, and its turn has not come. */
+  boolean isAwaited() {
+    return place != null && place.hold == null;
   }
 
   /** The gate, while it is the node's turn. */
   @Nullable ServerLock turn() {
-    LocalHold hold = node == null ? null : node.hold;
+    LocalHold hold = place == null ? null : place.hold;
     return hold == null ? null : hold.serverLock();
   }
 
   /** Ends the node's turn by making the gate a writer's lock. */
   void giveTo(Waiter writer, Step step) {
-    Waiter ended = requireNonNull(node);
-    node = null;
-    ended.user.ended = true;
+    leave();
     queue.giveTo(writer, step);
   }
 

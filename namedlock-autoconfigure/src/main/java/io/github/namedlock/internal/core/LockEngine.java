@@ -71,6 +71,7 @@ public final class LockEngine implements AutoCloseable {
             Refusal.class,
             LockKind.class,
             Gate.class,
+            WaitingLine.class,
             Slots.class,
             RefusedCall.class,
             HandleWatch.class,

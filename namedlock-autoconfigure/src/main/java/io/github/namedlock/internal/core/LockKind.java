@@ -2,7 +2,9 @@ package io.github.namedlock.internal.core;
 
 import io.github.namedlock.LockMode;
 import io.github.namedlock.LockOptions;
+import io.github.namedlock.NamedLockDeadlockException;
 import io.github.namedlock.internal.server.LockName;
+import io.github.namedlock.internal.server.Names;
 import java.util.List;
 
 /** What sort of lock a name stands for: exclusive, one with permits, or read/write. */
@@ -31,6 +33,15 @@ public record LockKind(int permits, boolean readWrite) {
   /** Whether a reader asks to write. Two that did so would wait for each other. */
   public static boolean isUpgrade(LockOptions held, LockOptions wanted) {
     return held.mode() == LockMode.READ && wanted.mode() == LockMode.WRITE;
+  }
+
+  public static NamedLockDeadlockException upgradeRefusal(String name) {
+    return new NamedLockDeadlockException(
+        "Lock "
+            + Names.quote(name)
+            + " cannot be taken to write, because the caller or its transaction has it to read, and"
+            + " would wait for itself. Take it to write from the start.",
+        name);
   }
 
   public boolean hasPermits() {

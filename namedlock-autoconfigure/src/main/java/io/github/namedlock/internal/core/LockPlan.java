@@ -4,6 +4,7 @@ import io.github.namedlock.NamedLockDeadlockException;
 import io.github.namedlock.internal.server.LockName;
 import java.util.ArrayList;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** A call's names, split into those that its thread re-enters and those that it must get. */
 public final class LockPlan {
@@ -24,36 +25,46 @@ public final class LockPlan {
     return plan;
   }
 
-  void want(LockRequest.Lock lock) {
+  private void want(LockRequest.Lock lock) {
     wanted.add(lock);
     addNewLock(System.nanoTime());
   }
 
-  /** Called under the monitor. */
-  void reenter(LocalHold hold, LockRequest.Lock lock) {
-    if (LockKind.isUpgrade(hold.lock.options(), lock.options())) {
-      throw new NamedLockDeadlockException(
-          "Lock "
-              + hold.name()
-              + " cannot be taken to write, because this thread or its transaction has it to read,"
-              + " and would wait for itself. Take it to write from the start.",
-          hold.name().onServer());
-    }
-    if (hold.isLost()) {
-      throw hold.lostException("It cannot be re-entered: let the outer call end first.");
-    }
-    if (hold.users.stream().allMatch(user -> user.forTransaction || user.thread == null)) {
-      if (hold.users.stream().anyMatch(user -> user.thread == null)) {
-        throw new NamedLockDeadlockException(
-            "Deadlock on lock "
-                + hold.name()
-                + ": asynchronous work still has it, and it will then be kept until"
-                + " this thread's transaction ends. Start that work outside the transaction.",
-            hold.name().onServer());
+  /**
+   * Called under the monitor.
+   *
+   * @param own the holds that the thread has on this name
+   * @return the one that it re-enters, or null if it must get the lock
+   */
+  @Nullable LocalHold add(LockRequest.Lock lock, List<LocalHold> own) {
+    for (LocalHold hold : own) {
+      if (LockKind.isUpgrade(hold.lock.options(), lock.options())) {
+        throw LockKind.upgradeRefusal(lock.name().onServer());
       }
-      addNewLock(hold.takenAt);
+      if (hold.isLost()) {
+        throw hold.lostException("It cannot be re-entered: let the outer call end first.");
+      }
+      boolean inUseByThisThread =
+          hold.users.stream().anyMatch(user -> !user.forTransaction && user.thread != null);
+      boolean inUseByAsyncWork = hold.users.stream().anyMatch(user -> user.thread == null);
+      if (inUseByThisThread || !inUseByAsyncWork || hold.lock.reads()) {
+        if (!inUseByThisThread) {
+          addNewLock(hold.takenAt);
+        }
+        reentered.add(hold);
+        return hold;
+      }
     }
-    reentered.add(hold);
+    if (own.size() >= lock.kind().permits()) {
+      throw new NamedLockDeadlockException(
+          "Deadlock on lock "
+              + lock.name()
+              + ": asynchronous work still has it, and it will then be kept until"
+              + " this thread's transaction ends. Start that work outside the transaction.",
+          lock.name().onServer());
+    }
+    want(lock);
+    return null;
   }
 
   private void addNewLock(long takenAt) {

@@ -77,25 +77,27 @@ final class LockTable {
         step -> {
           for (LockRequest.Lock lock : locks) {
             LockQueue queue = queues.get(lock.name());
-            LocalHold hold = queue == null ? null : holdOfThisThread(queue);
-            if (hold != null && hold.lock.kind().equals(lock.kind())) {
-              plan.reenter(hold, lock);
-              hold.users.add(user);
-            } else {
-              plan.want(lock);
+            LocalHold reentered =
+                plan.add(lock, queue == null ? List.of() : holdsOfThisThread(queue, lock));
+            if (reentered != null) {
+              reentered.users.add(user);
             }
           }
         });
     return plan;
   }
 
-  private static @Nullable LocalHold holdOfThisThread(LockQueue queue) {
+  /** A name of another kind is not re-entered, but refused when it is asked for. */
+  private static List<LocalHold> holdsOfThisThread(LockQueue queue, LockRequest.Lock lock) {
+    List<LocalHold> own = new ArrayList<>(1);
     for (LocalHold hold : queue.holds()) {
-      if (hold.isInUse() && hold.thread() == Thread.currentThread()) {
-        return hold;
+      if (hold.isInUse()
+          && hold.thread() == Thread.currentThread()
+          && queue.kind.equals(lock.kind())) {
+        own.add(hold);
       }
     }
-    return null;
+    return own;
   }
 
   /** Queues the waiters that are new. One that is not {@code patient} gets only a free lock. */

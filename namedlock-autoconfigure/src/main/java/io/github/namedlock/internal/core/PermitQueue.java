@@ -1,5 +1,6 @@
 package io.github.namedlock.internal.core;
 
+import io.github.namedlock.internal.core.WaitingLine.Tried;
 import io.github.namedlock.internal.server.LockClient;
 import io.github.namedlock.internal.server.LockName;
 import io.github.namedlock.internal.server.ServerLock;
@@ -122,10 +123,12 @@ final class PermitQueue extends LockQueue {
 
   private void refuseOverdue(Step step) {
     Refusal refusal = Refusal.noPermit(kind.permits());
-    line.refuseOverdue(1, Waiter::hasTimeLeft, refusal, step);
+    line.overdue(Tried.ONCE).stream()
+        .filter(Waiter::hasTimeLeft)
+        .forEach(firstTry -> firstTry.refuse(refusal, step));
     // A search sees one slot after another, so a single one can count a caller twice.
     if (fullSearchesInARow >= 2) {
-      line.refuseOverdue(2, refusal, step);
+      line.refuseOverdue(Tried.TWICE, refusal, step);
     }
   }
 }

@@ -2,6 +2,7 @@ package io.github.namedlock.internal.core;
 
 import static java.util.Objects.requireNonNull;
 
+import io.github.namedlock.internal.core.WaitingLine.Tried;
 import io.github.namedlock.internal.server.LockClient;
 import io.github.namedlock.internal.server.LockName;
 import io.github.namedlock.internal.server.ServerLock;
@@ -63,12 +64,13 @@ final class ReadWriteQueue extends LockQueue {
     admitWriter(step);
     LocalHold writer = gate.writer();
     if (writer != null && line.hasOverdue()) {
-      line.refuseOverdue(0, Refusal.heldHere(writer), step);
+      line.refuseOverdue(Tried.OR_NOT, Refusal.heldHere(writer), step);
     }
+    gate.refuseOverdueIfBusy(line, step);
     first = line.first();
     if (first == null) {
       slots.forgetSearches();
-    } else if (writer == null && (!gate.isAwaited() || line.hasOverdue())) {
+    } else if (writer == null && !gate.isAwaited()) {
       search(first, step);
     }
   }
@@ -132,7 +134,7 @@ final class ReadWriteQueue extends LockQueue {
       blocked = false;
     } else if (!open) {
       blocked = true;
-      awaitGate(answered, step);
+      awaitGate(answered, first, step);
     } else if (first.lock.reads()) {
       blocked = !admitReaders(answered, step);
     } else {
@@ -141,23 +143,13 @@ final class ReadWriteQueue extends LockQueue {
     slots.finishSearch(blocked);
   }
 
-  private void awaitGate(SlotSearch answered, Step step) {
+  private void awaitGate(SlotSearch answered, Waiter first, Step step) {
     if (answered.ownGate() != null && answered.ownGate() == gate.turn()) {
       // The server does not know of this turn, so the gate's session has ended.
       gate.leave();
       gate.advance(line, step, false);
     }
-    long holder = answered.gateHolderId();
-    boolean forLong = gate.isAwaitedForLong();
-    line.refuseOverdue(
-        1,
-        waiter -> forLong || waiter.hasTimeLeft(),
-        holder == 0 ? Refusal.COMMITTING : Refusal.heldBy(holder),
-        step);
-    Waiter first = line.first();
-    if (first != null) {
-      gate.join(first);
-    }
+    gate.join(first);
   }
 
   /** Admits the readers at the front of the line. Returns false if no slot is left for them. */
@@ -166,7 +158,7 @@ final class ReadWriteQueue extends LockQueue {
     if (slot == null && slots.foundFull(answered)) {
       // With the gate, it keeps new readers out until some node's last one has left.
       gate.join(requireNonNull(line.first()));
-      line.refuseOverdue(1, Refusal.NO_READER_SLOT, step);
+      line.refuseOverdue(Tried.ONCE, Refusal.NO_READER_SLOT, step);
       return false;
     }
     if (slot != null && gate.writer() == null) {
@@ -181,10 +173,11 @@ final class ReadWriteQueue extends LockQueue {
   /** Returns false if the writer at the front of the line must go on waiting. */
   private boolean noteDrained(SlotSearch answered, Step step) {
     if (answered.ownGate() == null || answered.covers() < LockKind.READER_SLOTS) {
-      return !gate.isAwaited();
+      // It was sent for readers that have gone since.
+      return true;
     }
     if (answered.free().size() + answered.granted().size() < LockKind.READER_SLOTS) {
-      refuseOverdueForReaders(1, step);
+      refuseOverdueForReaders(Tried.ONCE, step);
       return false;
     }
     drainedUnder = answered.ownGate();
@@ -193,13 +186,15 @@ final class ReadWriteQueue extends LockQueue {
 
   private void refuseOverdueForLocalReaders(Step step) {
     if (line.hasOverdue() && slots.held.stream().anyMatch(slot -> !slot.holds.isEmpty())) {
-      refuseOverdueForReaders(0, step);
+      refuseOverdueForReaders(Tried.OR_NOT, step);
     }
   }
 
   /** Readers are in the way of writers, and so of those who come after a writer. */
-  private void refuseOverdueForReaders(int tried, Step step) {
-    line.refuseOverdue(tried, waiter -> !waiter.lock.reads(), Refusal.BEING_READ, step);
+  private void refuseOverdueForReaders(Tried tried, Step step) {
+    line.overdue(tried).stream()
+        .filter(waiter -> !waiter.lock.reads())
+        .forEach(writer -> writer.refuse(Refusal.BEING_READ, step));
     Waiter first = line.first();
     if (first != null && !first.lock.reads() && !first.isOverdue()) {
       line.refuseOverdue(tried, Refusal.WRITER_WAITS, step);

@@ -2,7 +2,6 @@ package io.github.namedlock.internal.core;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MICROSECONDS;
-import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import io.github.namedlock.internal.server.LeasedSession;
 import io.github.namedlock.internal.server.LibraryThreads;
@@ -47,12 +46,12 @@ final class Slots {
   /** How many slots the node had when the search was sent. The search leaves those out. */
   private int heldBeforeSearch;
 
-  /** What the last search found free, unless it got all that was needed. */
+  /** What the last search found free. Null unless it missed, so that the next one is a guess. */
   private @Nullable List<LockName> seenFree;
 
   private @Nullable ServerLock lastTurn;
   private @Nullable Long searchingSince;
-  private @Nullable CompletableFuture<?> pause;
+  private boolean alarmSet;
   private long pauseEnd;
 
   Slots(LockQueue queue, Gate gate, LockClient client, Events events) {
@@ -154,7 +153,7 @@ final class Slots {
         now
             + Math.max(
                 SHORTEST_PAUSE_NANOS, Math.min(LibraryThreads.TICK_NANOS, (now - since) / 4));
-    pause = null;
+    alarmSet = false;
   }
 
   private void stopPausing() {
@@ -171,11 +170,9 @@ final class Slots {
       return false;
     }
     long left = searchingSince == null ? 0 : pauseEnd - System.nanoTime();
-    if (left > 0 && pause == null) {
-      CompletableFuture<Boolean> over = new CompletableFuture<>();
-      step.awaited.add(over);
-      step.later(() -> over.completeOnTimeout(true, left, NANOSECONDS));
-      pause = over;
+    if (left > 0 && !alarmSet) {
+      step.wakeAfter(left);
+      alarmSet = true;
     }
     return left <= 0;
   }

@@ -1,5 +1,7 @@
 package io.github.namedlock.internal.core;
 
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
 import io.github.namedlock.internal.server.LeasedSession;
 import java.util.ArrayList;
 import java.util.List;
@@ -23,6 +25,13 @@ final class Step {
   /** Puts work off. An {@link Error} can drop it, so no lock may depend on it. */
   void later(Runnable work) {
     later.add(work);
+  }
+
+  /** Has the table look at the queue in hand again after a time, which may be less than a tick. */
+  void wakeAfter(long nanos) {
+    CompletableFuture<Boolean> alarm = new CompletableFuture<>();
+    awaited.add(alarm);
+    later(() -> alarm.completeOnTimeout(true, nanos, NANOSECONDS));
   }
 
   /** Has a session send what this step has queued on it. */

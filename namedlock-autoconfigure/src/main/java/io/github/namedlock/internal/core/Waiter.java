@@ -39,7 +39,10 @@ final class Waiter {
     return firstTryAfterDeadline != 0;
   }
 
-  /** Whether its call has time left, and would wait for this name alone after a refusal. */
+  /**
+   * Whether its call has time left. An overdue waiter can have: it is then a first try for several
+   * names at once, and after a refusal the call waits for this name alone.
+   */
   boolean hasTimeLeft() {
     return deadline - System.nanoTime() > 0;
   }

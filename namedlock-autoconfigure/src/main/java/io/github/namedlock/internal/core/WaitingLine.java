@@ -4,11 +4,12 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import io.github.namedlock.internal.server.Futures;
 import io.github.namedlock.internal.server.SessionFailure;
+import java.util.ArrayList;
 import java.util.Deque;
 import java.util.Iterator;
 import java.util.LinkedList;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -19,6 +20,19 @@ import org.jspecify.annotations.Nullable;
  */
 @SuppressWarnings("JdkObsolete")
 final class WaitingLine {
+
+  /** How often the server must have been tried after a waiter's deadline, for a refusal to hold. */
+  enum Tried {
+    OR_NOT(0),
+    ONCE(1),
+    TWICE(2);
+
+    final int times;
+
+    Tried(int times) {
+      this.times = times;
+    }
+  }
 
   /** A full line is searched for waiters that have left this often at most. */
   private static final long RECOUNT_NANOS = MILLISECONDS.toNanos(1);
@@ -52,6 +66,7 @@ final class WaitingLine {
 
   /** Ends a waiter's patience. Only a local holder or a fresh answer then makes the name "busy". */
   void expire(Waiter waiter) {
+    dropLeftAtFront(overdue);
     overdue.add(waiter);
     waiter.firstTryAfterDeadline = tries + 1;
   }
@@ -70,10 +85,14 @@ final class WaitingLine {
   }
 
   private static @Nullable Waiter first(Deque<Waiter> line) {
+    dropLeftAtFront(line);
+    return line.peekFirst();
+  }
+
+  private static void dropLeftAtFront(Deque<Waiter> line) {
     while (!line.isEmpty() && !line.getFirst().isWaiting()) {
       line.removeFirst();
     }
-    return line.peekFirst();
   }
 
   boolean hasOverdue() {
@@ -90,24 +109,25 @@ final class WaitingLine {
     return null;
   }
 
-  /** Refuses the waiters for whom the server has been {@code tried} times since their deadline. */
-  void refuseOverdue(int tried, Refusal refusal, Step step) {
-    for (Waiter next; (next = first(overdue)) != null && wasTried(next, tried); ) {
-      next.refuse(refusal, step);
-    }
-  }
-
-  /** The same for some of them. */
-  void refuseOverdue(int tried, Predicate<Waiter> which, Refusal refusal, Step step) {
+  /** The overdue waiters for whom the server has been tried this often since their deadline. */
+  List<Waiter> overdue(Tried tried) {
+    List<Waiter> found = new ArrayList<>(0);
+    dropLeftAtFront(overdue);
     for (Waiter waiter : overdue) {
-      if (wasTried(waiter, tried) && which.test(waiter)) {
-        waiter.refuse(refusal, step);
+      if (tries - waiter.firstTryAfterDeadline + 1 < tried.times) {
+        break;
+      }
+      if (waiter.isWaiting()) {
+        found.add(waiter);
       }
     }
+    return found;
   }
 
-  private boolean wasTried(Waiter overdue, int times) {
-    return tries - overdue.firstTryAfterDeadline + 1 >= times;
+  void refuseOverdue(Tried tried, Refusal refusal, Step step) {
+    for (Waiter waiter : overdue(tried)) {
+      waiter.refuse(refusal, step);
+    }
   }
 
   /** Says whether a request has failed. Patient waiters sit out an outage. */
@@ -124,10 +144,10 @@ final class WaitingLine {
       stream().limit(1).forEach(waiter -> waiter.refuse(refusal, step));
     } else if (kind == SessionFailure.Kind.LOST) {
       // A session can have been dead for a second unnoticed, so each waiter gets a second try.
-      refuseOverdue(2, refusal, step);
+      refuseOverdue(Tried.TWICE, refusal, step);
     } else if (kind != SessionFailure.Kind.DEADLOCK) {
       // A deadlock of sessions is none of threads. Only a probe's counts.
-      refuseOverdue(0, refusal, step);
+      refuseOverdue(Tried.OR_NOT, refusal, step);
     }
     return true;
   }

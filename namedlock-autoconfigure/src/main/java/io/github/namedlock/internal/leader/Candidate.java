@@ -1,6 +1,7 @@
 package io.github.namedlock.internal.leader;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import io.github.namedlock.HeldLock;
 import io.github.namedlock.Leadership;
@@ -28,6 +29,9 @@ final class Candidate {
   /** The thread that stands. One that finds another here, or none, has been withdrawn and ends. */
   private volatile @Nullable Thread thread;
 
+  /** The last thread that stood, which may still be in the task. */
+  private volatile @Nullable Thread lastThread;
+
   private volatile @Nullable HeldLock lock;
 
   Candidate(String name, Supplier<HeldLock> waitForLock, Leadership.Task task) {
@@ -47,11 +51,11 @@ final class Candidate {
       next.setName("namedlock-leader " + Names.quote(name));
       next.start();
       thread = next;
+      lastThread = next;
     }
   }
 
-  /** Returns the thread that was standing, which ends as soon as the task has. */
-  @Nullable Thread withdraw() {
+  void withdraw() {
     Thread withdrawn;
     synchronized (this) {
       withdrawn = thread;
@@ -60,7 +64,19 @@ final class Candidate {
     if (withdrawn != null) {
       withdrawn.interrupt();
     }
-    return withdrawn;
+  }
+
+  boolean hasEnded() {
+    Thread last = lastThread;
+    return last == null || !last.isAlive();
+  }
+
+  /** After {@link #withdraw}, waits for the task to end, unless the task itself is asking. */
+  void awaitEnd(long deadline) throws InterruptedException {
+    Thread last = lastThread;
+    if (last != null && last != Thread.currentThread()) {
+      NANOSECONDS.timedJoin(last, deadline - System.nanoTime());
+    }
   }
 
   private synchronized boolean isStanding() {

@@ -6,9 +6,9 @@ import io.github.namedlock.HeldLock;
 import io.github.namedlock.Leadership;
 import io.github.namedlock.internal.server.LibraryThreads;
 import java.time.Duration;
+import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Objects;
 import java.util.Set;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
@@ -30,6 +30,10 @@ public final class Leaders implements SmartLifecycle {
   private final LibraryThreads threads;
   private final Duration closeTimeout;
   private final Set<Candidate> candidates = new LinkedHashSet<>();
+
+  /** Those that were closed, for as long as their tasks may be running. */
+  private final Set<Candidate> leaving = new HashSet<>();
+
   private boolean running;
 
   public Leaders(LibraryThreads threads, Duration closeTimeout) {
@@ -53,13 +57,15 @@ public final class Leaders implements SmartLifecycle {
       @Override
       public void close() {
         remove(candidate);
-        awaitEnd(Stream.ofNullable(candidate.withdraw()).toList());
+        withdrawAndWait(List.of(candidate));
       }
     };
   }
 
   private synchronized void remove(Candidate candidate) {
     candidates.remove(candidate);
+    leaving.removeIf(Candidate::hasEnded);
+    leaving.add(candidate);
   }
 
   public synchronized List<LeaderState> snapshot() {
@@ -84,18 +90,17 @@ public final class Leaders implements SmartLifecycle {
     List<Candidate> all;
     synchronized (this) {
       running = false;
-      all = List.copyOf(candidates);
+      all = Stream.concat(candidates.stream(), leaving.stream()).toList();
     }
-    awaitEnd(all.stream().map(Candidate::withdraw).filter(Objects::nonNull).toList());
+    withdrawAndWait(all);
   }
 
-  private void awaitEnd(List<Thread> withdrawn) {
+  private void withdrawAndWait(List<Candidate> some) {
+    some.forEach(Candidate::withdraw);
     long deadline = System.nanoTime() + NANOSECONDS.convert(closeTimeout);
     try {
-      for (Thread thread : withdrawn) {
-        if (thread != Thread.currentThread()) {
-          NANOSECONDS.timedJoin(thread, deadline - System.nanoTime());
-        }
+      for (Candidate candidate : some) {
+        candidate.awaitEnd(deadline);
       }
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();

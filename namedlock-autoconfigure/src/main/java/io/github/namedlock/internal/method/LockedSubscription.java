@@ -32,6 +32,7 @@ import reactor.core.publisher.Mono;
 import reactor.core.publisher.MonoSink;
 import reactor.core.scheduler.Schedulers;
 import reactor.util.context.Context;
+import reactor.util.context.ContextView;
 
 /**
  * One subscription to a locked method's publisher. The method itself is called only once the locks
@@ -48,6 +49,24 @@ final class LockedSubscription {
     boolean include(Set<String> wanted, LockOptions how) {
       return (LockKind.covers(options, how) && call.isHeld() && texts(names).containsAll(wanted))
           || (outer != null && outer.include(wanted, how));
+    }
+
+    /** A writer that waited for its own reader would keep every other reader out meanwhile. */
+    void refuseUpgrade(MethodCall inner) {
+      LockOptions how = inner.method().options;
+      if (LockKind.isUpgrade(options, how)
+          && options.prefixed() == how.prefixed()
+          && call.isHeld()) {
+        Set<String> read = texts(names);
+        for (LockRequest.Name name : inner.names()) {
+          if (read.contains(name.text())) {
+            throw LockKind.upgradeRefusal(name.text());
+          }
+        }
+      }
+      if (outer != null) {
+        outer.refuseUpgrade(inner);
+      }
     }
   }
 
@@ -77,8 +96,9 @@ final class LockedSubscription {
       Supplier<Locker> locker, MethodCall pending, Supplier<@Nullable RunTag> tagOfCall) {
     return asReturnType(
         pending.method(),
-        Flux.defer(
-            () -> {
+        Flux.deferContextual(
+            context -> {
+              refuseUpgrade(context, pending);
               RunTag tag =
                   RunTag.of(pending.target(), pending.method().method) == null
                       ? tagOfCall.get()
@@ -114,11 +134,19 @@ final class LockedSubscription {
         method,
         Flux.deferContextual(
             context -> {
+              refuseUpgrade(context, pending);
               EnclosingLocks held = context.getOrDefault(EnclosingLocks.class, null);
               return held != null && held.include(texts(pending.names()), method.options)
                   ? Mono.fromCallable(() -> proceed(pending)).flatMapMany(publisher -> publisher)
                   : claimAndRun(locker.get(), pending);
             }));
+  }
+
+  private static void refuseUpgrade(ContextView context, MethodCall pending) {
+    EnclosingLocks held = context.getOrDefault(EnclosingLocks.class, null);
+    if (held != null) {
+      held.refuseUpgrade(pending);
+    }
   }
 
   /** The scheduler subscribes for each run, on its own thread. */

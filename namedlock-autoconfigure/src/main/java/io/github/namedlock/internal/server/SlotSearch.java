@@ -116,16 +116,11 @@ public final class SlotSearch {
     return free;
   }
 
-  /** The id of the session that has the gate, or 0. */
-  public long gateHolderId() {
-    return gateHolder.answer();
-  }
-
   /** Whether no writer was committing, and the gate was free or else still this node's. */
   public boolean foundGateOpen() {
     return guard.answer() == 1
         && (ownGateSession == null
-            ? gateHolderId() == 0
-            : gateHolderId() != 0 && gateHolderId() == ownGateSession.answer());
+            ? gateHolder.answer() == 0
+            : gateHolder.answer() != 0 && gateHolder.answer() == ownGateSession.answer());
   }
 }

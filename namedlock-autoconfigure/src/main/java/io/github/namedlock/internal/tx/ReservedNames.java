@@ -13,8 +13,11 @@ import java.util.Set;
  */
 public final class ReservedNames {
 
+  /** A name as an annotation gives it. */
+  public record PlainName(String text, boolean prefixed) {}
+
   private volatile Set<String> split = Set.of();
-  private volatile Map<String, LockOptions> annotated = Map.of();
+  private volatile Map<PlainName, LockKind> annotated = Map.of();
 
   ReservedNames() {}
 
@@ -23,8 +26,8 @@ public final class ReservedNames {
     split = names;
   }
 
-  /** Gives it the live map of the names that annotations spell out in full, with their options. */
-  public void setAnnotated(Map<String, LockOptions> names) {
+  /** Gives it the live map of the names that annotations spell out in full, with their kinds. */
+  public void setAnnotated(Map<PlainName, LockKind> names) {
     annotated = names;
   }
 
@@ -35,16 +38,15 @@ public final class ReservedNames {
           ", because it belongs to a job with partitions, whose parts each have a lock of their"
               + " own. Use another name, or run the job with NamedJobs.runNow.");
     }
-    LockOptions declared = annotated.get(name);
-    if (declared != null
-        && declared.prefixed() == options.prefixed()
-        && !LockKind.of(declared).equals(LockKind.of(options))) {
+    LockKind declared =
+        annotated.isEmpty() ? null : annotated.get(new PlainName(name, options.prefixed()));
+    if (declared != null && !declared.equals(LockKind.of(options))) {
       throw refusal(
           name,
           " as "
               + LockKind.of(options).describe()
               + ", because an annotation makes it "
-              + LockKind.of(declared).describe()
+              + declared.describe()
               + ". Use one kind for one name.");
     }
   }

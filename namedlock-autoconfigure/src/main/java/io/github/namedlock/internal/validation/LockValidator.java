@@ -2,9 +2,10 @@ package io.github.namedlock.internal.validation;
 
 import static java.util.Objects.requireNonNull;
 
-import io.github.namedlock.LockOptions;
+import io.github.namedlock.internal.core.LockKind;
 import io.github.namedlock.internal.method.LockedMethod;
 import io.github.namedlock.internal.method.LockedMethods;
+import io.github.namedlock.internal.tx.ReservedNames;
 import java.lang.reflect.Method;
 import java.util.Collection;
 import java.util.Iterator;
@@ -42,7 +43,7 @@ public final class LockValidator implements BeanPostProcessor, SmartInitializing
      *
      * @param plainNames the live map of their names that have no expression
      */
-    void locksInUse(Method example, Map<String, LockOptions> plainNames);
+    void locksInUse(Method example, Map<ReservedNames.PlainName, LockKind> plainNames);
   }
 
   private final ConfigurableListableBeanFactory beans;

@@ -6,6 +6,7 @@ import io.github.namedlock.internal.method.InvalidLockException;
 import io.github.namedlock.internal.method.LockedMethod;
 import io.github.namedlock.internal.method.NameTemplate;
 import io.github.namedlock.internal.server.Names;
+import io.github.namedlock.internal.tx.ReservedNames;
 import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -19,7 +20,7 @@ final class MixedKinds {
   private record Shape(String lowerCase, boolean prefixed) {}
 
   /** The names that have no expression, so that calls in code can be checked against them too. */
-  final Map<String, LockOptions> plainNames = new ConcurrentHashMap<>();
+  final Map<ReservedNames.PlainName, LockKind> plainNames = new ConcurrentHashMap<>();
 
   private final Map<Shape, LockedMethod> firstByShape = new ConcurrentHashMap<>();
 
@@ -42,7 +43,8 @@ final class MixedKinds {
             "Give both the same permits, or both a mode of READ or WRITE, or one another name.");
       }
       if (!template.text().contains("#{")) {
-        plainNames.putIfAbsent(template.text(), options);
+        plainNames.put(
+            new ReservedNames.PlainName(template.text(), options.prefixed()), LockKind.of(options));
       }
     }
   }
