@@ -1,7 +1,9 @@
 package io.github.namedlock.faults;
 
 import static io.github.namedlock.support.Waits.eventually;
+import static io.github.namedlock.support.Waits.inThread;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
 import com.zaxxer.hikari.HikariDataSource;
@@ -13,15 +15,18 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.Arrays;
+import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.stream.IntStream;
 import javax.sql.DataSource;
 import org.aopalliance.intercept.MethodInterceptor;
 import org.aopalliance.intercept.MethodInvocation;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.aop.framework.ProxyFactory;
 import org.springframework.jdbc.datasource.DriverManagerDataSource;
 
@@ -112,6 +117,66 @@ class ErrorInDriverTest extends ServerTest {
     assertThat(behind).isTrue();
     assertThat(node.locks().tryAcquire("busy")).isEmpty();
     assertThat(outsider.isFree("free")).isTrue();
+  }
+
+  /** Spring then switches auto-commit back on, which commits whatever is pending. */
+  @ParameterizedTest
+  @ValueSource(booleans = {true, false})
+  void aRefusedCommitWhoseRollbackFailsIsNotCommittedByTheCleanUp(boolean error) {
+    outsider.createCounter();
+    Counter stale = node().get(Counter.class);
+    Counter other = app(Counter.class).start().get(Counter.class);
+    fault =
+        call -> {
+          if (call.getMethod().getName().equals("rollback")) {
+            throw error
+                ? new OutOfMemoryError()
+                : new SQLException("Query execution was interrupted");
+          }
+          return call.proceed();
+        };
+
+    Throwable failure =
+        catchThrowable(
+            () ->
+                stale.incrementUndisturbed(
+                    () -> {
+                      outsider.killHolder("counter");
+                      inThread(() -> IntStream.range(0, 4).forEach(i -> other.increment(() -> {})))
+                          .result();
+                    }));
+
+    assertThat(failure).isNotNull();
+    assertThat(outsider.total()).isEqualTo(4);
+  }
+
+  /** The next holder would borrow the connection, and read the rows of its old snapshot. */
+  @Test
+  void aTransactionThatCannotBeEndedDoesNotGoBackToThePool() {
+    outsider.createCounter();
+    Counter counter = node().get(Counter.class);
+    Counter other = app(Counter.class).start().get(Counter.class);
+    assertThatThrownBy(
+            () ->
+                counter.increment(
+                    () -> {
+                      fault =
+                          call -> {
+                            if (List.of("rollback", "setAutoCommit")
+                                .contains(call.getMethod().getName())) {
+                              throw new OutOfMemoryError();
+                            }
+                            return call.proceed();
+                          };
+                      throw new OutOfMemoryError();
+                    }))
+        .isInstanceOf(OutOfMemoryError.class);
+    fault = MethodInvocation::proceed;
+    IntStream.range(0, 4).forEach(i -> other.increment(() -> {}));
+
+    eventually(() -> assertThat(catchThrowable(() -> counter.increment(() -> {}))).isNull());
+
+    assertThat(outsider.total()).isEqualTo(5);
   }
 
   @ParameterizedTest

@@ -135,6 +135,11 @@ public final class ConnectionSource {
     }
   }
 
+  /** The same for a connection that is still on loan. */
+  public static void abort(Connection connection) {
+    abort(connection, Drivers.physical(connection));
+  }
+
   /** Opens connections beside a Druid pool, which may take a long-held one back as abandoned. */
   private static final class Druid {
     static @Nullable DataSource unpooled(DataSource source) throws SQLException {

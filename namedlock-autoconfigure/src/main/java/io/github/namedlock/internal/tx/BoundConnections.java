@@ -1,6 +1,8 @@
 package io.github.namedlock.internal.tx;
 
+import io.github.namedlock.internal.mysql.ConnectionSource;
 import io.github.namedlock.internal.tx.hibernate.HibernateSession;
+import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.Collection;
 import java.util.List;
@@ -36,10 +38,31 @@ final class BoundConnections {
     }
   }
 
+  /**
+   * If the rollback fails, the connection is destroyed. Spring's clean-up would commit what is
+   * pending on it, and its next borrower would read from its old snapshot.
+   */
   static void rollBack(@Nullable Object resource) throws SQLException {
-    if (resource instanceof ConnectionHolder holder && ownsConnection(holder)) {
-      holder.getConnection().rollback();
+    Connection connection = connectionOf(resource);
+    if (connection == null) {
+      return;
     }
+    try {
+      if (!connection.isClosed() && !connection.getAutoCommit()) {
+        connection.rollback();
+      }
+    } catch (SQLException | RuntimeException | Error e) {
+      ConnectionSource.abort(connection);
+      throw e;
+    }
+  }
+
+  private static @Nullable Connection connectionOf(@Nullable Object resource) {
+    if (resource instanceof ConnectionHolder holder) {
+      return ownsConnection(holder) ? holder.getConnection() : null;
+    }
+    HibernateSession session = Jpa.hibernateSession(resource);
+    return session != null && session.isConnected() ? session.connection() : null;
   }
 
   /**

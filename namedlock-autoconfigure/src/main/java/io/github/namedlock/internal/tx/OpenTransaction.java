@@ -211,14 +211,17 @@ final class OpenTransaction implements TransactionSynchronization {
       return;
     }
     synchronizing = false;
-    if (endAnnounced) {
-      phase = status == STATUS_UNKNOWN ? Phase.COMPLETING : Phase.ENDED;
-    } else {
+    if (!endAnnounced) {
       phase = Phase.ABANDONED;
-      if (underLock.getAsBoolean()) {
+    } else {
+      phase = status == STATUS_UNKNOWN ? Phase.COMPLETING : Phase.ENDED;
+    }
+    try {
+      if (phase != Phase.ENDED && underLock.getAsBoolean()) {
         rollBack();
       }
+    } finally {
+      release();
     }
-    release();
   }
 }
