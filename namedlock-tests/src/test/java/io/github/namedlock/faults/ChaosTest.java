@@ -17,6 +17,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Random;
 import java.util.TreeMap;
 import java.util.concurrent.TimeUnit;
@@ -28,8 +29,9 @@ import org.junit.jupiter.api.parallel.ExecutionMode;
 import org.junit.jupiter.api.parallel.Isolated;
 
 /**
- * Three nodes book read-modify-write transactions under a seeded mix of faults. Each booking also
- * adds a ledger row, so a lost update shows as fewer in the totals than there are rows.
+ * Three nodes work under every kind of lock, as {@link Bookkeeper} says, in a seeded mix of faults.
+ * Each read-modify-write booking also adds a ledger row, so a lost update shows as fewer in the
+ * totals than there are rows.
  */
 @Isolated
 @Execution(ExecutionMode.SAME_THREAD)
@@ -37,6 +39,18 @@ import org.junit.jupiter.api.parallel.Isolated;
 class ChaosTest extends ServerTest {
   private static final Duration LENGTH = Duration.ofSeconds(Long.getLong("chaos.seconds", 6));
   private static final long SEED = Long.getLong("chaos.seed", 1);
+
+  /** The rows of exclusive holders, writers, leaders, readers and holders of permits. */
+  private static final List<String> WORK =
+      List.of(
+          "ledger WHERE account < 3",
+          "ledger WHERE account = 3",
+          "ledger WHERE account = 4",
+          "audit",
+          "visit");
+
+  private static final List<String> NAMES =
+      List.of("account:1", "account:2", "journal", "clerk", "desk");
 
   private final Random random = new Random(SEED);
   private final List<Relay> relays = new ArrayList<>();
@@ -65,28 +79,48 @@ class ChaosTest extends ServerTest {
       inject(random.nextInt(3));
     }
     heal(Instant.MAX);
-    long before = count("COUNT(*) FROM %s.ledger");
-    eventually(
-        () ->
-            assertThat(count("COUNT(*) FROM %s.ledger"))
-                .as("bookings after the faults")
-                .isGreaterThan(before));
+    for (String rows : WORK) {
+      long before = count("COUNT(*) FROM %s." + rows);
+      eventually(
+          () ->
+              assertThat(count("COUNT(*) FROM %s." + rows))
+                  .as("%s after the faults", rows)
+                  .isGreaterThan(before));
+    }
+    eventually(() -> assertThat(mostVisitsAtOnce()).isGreaterThan(1));
     for (ChildNode node : nodes) {
       node.jvm.send("stop");
       node.skipUntil("stopped");
     }
     System.out.printf(
-        "Chaos on %s, seed %d, %s: %d faults %s, %d bookings, %d lost%n",
+        "Chaos on %s, seed %d, %s: %d faults %s, rows %s, %d lost%n",
         own.version(),
         SEED,
         LENGTH,
         faults.values().stream().mapToInt(n -> n).sum(),
         faults,
-        count("COUNT(*) FROM %s.ledger"),
+        WORK.stream().map(rows -> rows + ": " + count("COUNT(*) FROM %s." + rows)).toList(),
         lostUpdates());
     assertThat(lostUpdates()).as(this::bookingsOfOneTotal).isZero();
-    eventually(
-        () -> assertThat(outsider.isFree("account:1") && outsider.isFree("account:2")).isTrue());
+    assertThat(count("COUNT(*) FROM %s.audit WHERE moved <> 0"))
+        .as("reads beside a writer")
+        .isZero();
+    assertThat(mostVisitsAtOnce()).isEqualTo(2);
+    eventually(() -> assertThat(holders()).isEmpty());
+  }
+
+  private long mostVisitsAtOnce() {
+    return count(
+        "MAX(inside) FROM (SELECT SUM(step) OVER (ORDER BY moment, step) inside FROM (SELECT came"
+            + " moment, 1 step FROM %s.visit UNION ALL SELECT went, -1 FROM %s.visit) steps) sums");
+  }
+
+  /** The session of each lock, gate and slot that is in use. */
+  private List<Long> holders() {
+    List<Long> holders = new ArrayList<>(outsider.slotHolders("desk", 'p', 2));
+    holders.addAll(outsider.slotHolders("journal", 'r', 64));
+    NAMES.stream().map(outsider::holder).filter(Objects::nonNull).forEach(holders::add);
+    return holders;
   }
 
   @Test
@@ -101,16 +135,18 @@ class ChaosTest extends ServerTest {
 
   private void startNodes(String... properties) {
     outsider.createCounter();
-    outsider.sql.execute(
-        "CREATE TABLE "
-            + database
-            + ".ledger (id INT AUTO_INCREMENT PRIMARY KEY, account INT, seen INT, worker"
-            + " VARCHAR(80), at DATETIME(3) DEFAULT NOW(3))");
+    Stream.of(
+            "INSERT INTO %s.counter VALUES (4, 0)",
+            "CREATE TABLE %s.ledger (id INT AUTO_INCREMENT PRIMARY KEY, account INT, seen INT, node"
+                + " BIGINT, at DATETIME(3) DEFAULT NOW(3))",
+            "CREATE TABLE %s.audit (moved INT)",
+            "CREATE TABLE %s.visit (came DATETIME(6), went DATETIME(6))")
+        .forEach(sql -> outsider.sql.execute(sql.replace("%s", database)));
     for (int i = 0; i < 3; i++) {
       relays.add(relay());
       nodes.add(startNode(i, properties));
     }
-    eventually(() -> assertThat(outsider.sessions()).hasSizeGreaterThan(8));
+    eventually(() -> assertThat(outsider.sessions()).hasSizeGreaterThan(18));
   }
 
   private ChildNode startNode(int i, String... properties) {
@@ -119,7 +155,7 @@ class ChaosTest extends ServerTest {
                 Stream.of(properties),
                 Stream.of(
                     "-Xmx64m",
-                    "spring.datasource.hikari.maximum-pool-size=3",
+                    "spring.datasource.hikari.maximum-pool-size=6",
                     "spring.datasource.hikari.connection-timeout=1000"))
             .toArray(String[]::new);
     ChildNode node = closeLater(new ChildNode(server, server.url(database, relays.get(i)), all));
@@ -213,14 +249,13 @@ class ChaosTest extends ServerTest {
   }
 
   private boolean killHolder(String what) {
-    int first = random.nextInt(2);
-    Long holder = outsider.holder("account:" + (1 + first));
-    return kill(what, holder != null ? holder : outsider.holder("account:" + (2 - first)));
+    int choice = random.nextInt(1000);
+    List<Long> holders = holders();
+    return !holders.isEmpty() && kill(what, holders.get(choice % holders.size()));
   }
 
-  private boolean kill(String what, Long session) {
-    return session != null
-        && catchThrowable(() -> outsider.sql.execute("KILL " + what + session)) == null;
+  private boolean kill(String what, long session) {
+    return catchThrowable(() -> outsider.sql.execute("KILL " + what + session)) == null;
   }
 
   private void count(String fault, boolean happened) {

@@ -11,7 +11,6 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.github.namedlock.HeldLock;
 import io.github.namedlock.LockOptions;
-import io.github.namedlock.MysqlNamedLock;
 import io.github.namedlock.NamedLocks;
 import io.github.namedlock.internal.method.InvalidLockException;
 import io.github.namedlock.support.App;
@@ -26,17 +25,12 @@ import java.io.InputStreamReader;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Random;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.LockSupport;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import org.springframework.beans.factory.annotation.Autowired;
-import org.springframework.jdbc.core.JdbcTemplate;
-import org.springframework.transaction.annotation.Transactional;
 import org.springframework.transaction.support.AbstractPlatformTransactionManager;
 
 /** A node in a JVM of its own, which does what its standard input says and prints what happens. */
@@ -88,22 +82,6 @@ final class ChildNode implements AutoCloseable {
     jvm.close();
   }
 
-  static class Books {
-    @Autowired JdbcTemplate jdbc;
-
-    @Transactional
-    @MysqlNamedLock(value = "account:#{#id}", timeout = "1")
-    void book(int id) {
-      int total = jdbc.queryForObject("SELECT total FROM counter WHERE id = ?", Integer.class, id);
-      jdbc.update(
-          "INSERT INTO ledger (account, seen, worker) VALUES (?, ?, ?)",
-          id,
-          total,
-          ProcessHandle.current().pid() + " " + Thread.currentThread().getName());
-      jdbc.update("UPDATE counter SET total = ? WHERE id = ?", total + 1, id);
-    }
-  }
-
   public static void main(String[] properties) throws IOException {
     App app = start(properties);
     if (app.context.getEnvironment().containsProperty("unfenced")) {
@@ -121,7 +99,8 @@ final class ChildNode implements AutoCloseable {
         case "hold" -> inThread(() -> hold(app.locks(), words[1]));
         case "hold-every-kind" -> holdEveryKind(app.locks());
         case "call" -> say(outcome(() -> app.locks().run(words[1], app.locks()::assertHeld)));
-        case "fill-heap" -> Trouble.fillHeap(Long.parseLong(words[1]));
+        case "fill-heap" ->
+            Bookkeeper.betweenTransactions(() -> Trouble.fillHeap(Long.parseLong(words[1])));
         case "overflow" -> workers.add(inThread(() -> overflow(app.locks(), words[1])));
         case "contend" -> workers.add(inThread(() -> contend(app.locks(), words[1], stop)));
         case "block-log" -> unblockLog = Trouble.blockLog();
@@ -132,10 +111,7 @@ final class ChildNode implements AutoCloseable {
         case "go" -> go.countDown();
         case "lead" -> app.get(NamedLockRegistryUser.class).standForElection(ChildNode::say);
         case "book" -> {
-          IntStream.range(0, 3)
-              .forEach(
-                  i ->
-                      workers.add(inThread(() -> book(app.get(Books.class), new Random(i), stop))));
+          workers.addAll(new Bookkeeper(app).start(stop));
           say("booking");
         }
         case "stop" -> {
@@ -153,7 +129,7 @@ final class ChildNode implements AutoCloseable {
   private static App start(String[] properties) {
     while (true) {
       try {
-        return new App(Counter.class, Books.class, NamedLockRegistryUser.class)
+        return new App(Counter.class, Bookkeeper.Books.class, NamedLockRegistryUser.class)
             .with(properties)
             .start();
       } catch (InvalidLockException readOnly) {
@@ -223,16 +199,6 @@ final class ChildNode implements AutoCloseable {
       String outcome = outcome(() -> locks.run(name, locks::assertHeld));
       if (!outcome.equals("done")) {
         say(outcome);
-      }
-    }
-  }
-
-  private static void book(Books books, Random random, AtomicBoolean stop) {
-    while (!stop.get()) {
-      try {
-        books.book(1 + random.nextInt(2));
-      } catch (RuntimeException | Error fault) {
-        LockSupport.parkNanos(5_000_000);
       }
     }
   }
