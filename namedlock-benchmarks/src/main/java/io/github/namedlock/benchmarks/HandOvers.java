@@ -86,7 +86,7 @@ final class HandOvers {
           }
           Futures.sleep(100);
           long asked = System.nanoTime();
-          nodes.get(3).work.write(() -> waits.addValue(System.nanoTime() - asked));
+          nodes.get(3).work.write(() -> waits.addValue((double) (System.nanoTime() - asked) / 1e6));
         });
     print("a writer's wait among 3 × 10 readers with bodies of up to 10 ms", waits);
   }
@@ -121,7 +121,7 @@ final class HandOvers {
         failures.release();
       }
       term = terms.take();
-      (i % 2 == 0 ? afterClose : afterFailure).addValue(term.start() - ended);
+      (i % 2 == 0 ? afterClose : afterFailure).addValue((double) (term.start() - ended) / 1e6);
     }
     Stream.of(all).forEach(Leadership::close);
     print("the next of five leaders, after `close()`", afterClose);
@@ -148,8 +148,8 @@ final class HandOvers {
       Futures.sleep(1000 + 10 * i);
       long killed = System.nanoTime();
       victim.close();
-      permit.addValue(entered.join() - killed);
-      leader.addValue(led.join() - killed);
+      permit.addValue((double) (entered.join() - killed) / 1e6);
+      leader.addValue((double) (led.join() - killed) / 1e6);
       next.close();
     }
     print("a permit in use again, after `kill -9`", permit);
@@ -167,9 +167,9 @@ final class HandOvers {
     Load.rate(FOUR.permits(), Duration.ofSeconds(30), thread -> locks.run("permits", FOUR, hold));
   }
 
-  private static void print(String what, ListStatistics nanos) {
+  private static void print(String what, ListStatistics millis) {
     System.out.printf(
         "| %s | median %.0f ms, longest %.0f ms |%n",
-        what, nanos.getPercentile(50) / 1e6, nanos.getMax() / 1e6);
+        what, millis.getPercentile(50), millis.getMax());
   }
 }

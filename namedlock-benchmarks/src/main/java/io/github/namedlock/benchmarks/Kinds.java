@@ -16,7 +16,6 @@ final class Kinds {
   private static final int ROUNDS = 9;
   private static final int WARM_UP_ROUNDS = 5;
   private static final Duration TURN = Duration.ofMillis(400);
-  private static final Runnable NOTHING = () -> {};
 
   /** One node's three ways to lock. */
   private record Node(
@@ -38,14 +37,14 @@ final class Kinds {
       System.out.println("| Work | namedlock | Redisson |\n|---|--:|--:|");
       for (Work work :
           List.of(
-              new Work("4 permits", node -> node.permit().accept(NOTHING)),
-              new Work("read", node -> node.read().accept(NOTHING)),
-              new Work("write", node -> node.write().accept(NOTHING)),
+              new Work("4 permits", node -> node.permit().accept(() -> {})),
+              new Work("read", node -> node.read().accept(() -> {})),
+              new Work("write", node -> node.write().accept(() -> {})),
               new Work(
                   "95% read, 5% write",
                   node ->
                       (ThreadLocalRandom.current().nextInt(20) == 0 ? node.write() : node.read())
-                          .accept(NOTHING)))) {
+                          .accept(() -> {})))) {
         compare(work, 1, ours, theirs);
         compare(work, 32, ours, theirs);
       }

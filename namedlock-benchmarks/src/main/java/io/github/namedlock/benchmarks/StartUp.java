@@ -2,8 +2,10 @@ package io.github.namedlock.benchmarks;
 
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
+import io.github.namedlock.internal.core.LockKind;
 import io.github.namedlock.internal.method.LockedMethod;
 import io.github.namedlock.internal.method.LockedMethods;
+import io.github.namedlock.internal.tx.ReservedNames;
 import io.github.namedlock.internal.validation.LockValidator;
 import java.io.IOException;
 import java.lang.reflect.Method;
@@ -13,6 +15,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Collection;
 import java.util.Comparator;
+import java.util.Map;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
@@ -118,7 +121,7 @@ final class StartUp {
     public void beanCreated(String name, Object target, Collection<LockedMethod> methods) {}
 
     @Override
-    public void locksInUse(Method example) {}
+    public void locksInUse(Method example, Map<ReservedNames.PlainName, LockKind> plainNames) {}
   }
 
   private record Timed(LockValidator validator, AtomicLong nanos)
