@@ -14,7 +14,7 @@ import org.redisson.api.RedissonClient;
 final class Kinds {
 
   private static final int ROUNDS = 9;
-  private static final int WARM_UP_ROUNDS = 5;
+  private static final int WARM_UP_ROUNDS = 12;
   private static final Duration TURN = Duration.ofMillis(400);
 
   /** One node's three ways to lock. */

@@ -22,6 +22,7 @@ import java.util.Random;
 import java.util.TreeMap;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.parallel.Execution;
@@ -36,6 +37,7 @@ import org.junit.jupiter.api.parallel.Isolated;
 @Isolated
 @Execution(ExecutionMode.SAME_THREAD)
 @Timeout(value = 30, unit = TimeUnit.MINUTES)
+@Tag("any-boot")
 class ChaosTest extends ServerTest {
   private static final Duration LENGTH = Duration.ofSeconds(Long.getLong("chaos.seconds", 6));
   private static final long SEED = Long.getLong("chaos.seed", 1);

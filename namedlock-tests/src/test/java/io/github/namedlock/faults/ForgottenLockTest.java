@@ -19,6 +19,7 @@ import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.api.parallel.ExecutionMode;
@@ -27,6 +28,7 @@ import org.junit.jupiter.api.parallel.Isolated;
 /** A HeldLock that the application never closes. It counts log lines, so it runs alone. */
 @Isolated
 @Execution(ExecutionMode.SAME_THREAD)
+@Tag("any-boot")
 class ForgottenLockTest extends ServerTest {
 
   private Logs logs;

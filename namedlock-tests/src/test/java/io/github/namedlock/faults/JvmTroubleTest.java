@@ -11,6 +11,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.api.parallel.ExecutionMode;
@@ -21,6 +22,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** A node whose own JVM is in trouble: its holders are told, or their locks stay held. */
 @Isolated
 @Execution(ExecutionMode.SAME_THREAD)
+@Tag("any-boot")
 class JvmTroubleTest extends ServerTest {
 
   private static final Path PRLIMIT = Path.of("/usr/bin/prlimit");

@@ -11,9 +11,11 @@ import io.github.namedlock.support.App;
 import io.github.namedlock.support.Kind;
 import io.github.namedlock.support.ServerTest;
 import java.util.concurrent.CountDownLatch;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** A node that has one lock of each kind, and leads, is killed or frozen. */
+@Tag("any-boot")
 class KindProcessTest extends ServerTest {
 
   private static final int LOCKS = Kind.values().length + 1;

@@ -18,6 +18,7 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.api.parallel.ExecutionMode;
@@ -26,6 +27,7 @@ import org.junit.jupiter.api.parallel.Isolated;
 /** Nodes that are killed or frozen. The bounds are tight, so nothing else runs meanwhile. */
 @Isolated
 @Execution(ExecutionMode.SAME_THREAD)
+@Tag("any-boot")
 class ProcessFaultTest extends ServerTest {
   private static final Duration LEASE_AND_A_SECOND = Duration.ofSeconds(4);
 

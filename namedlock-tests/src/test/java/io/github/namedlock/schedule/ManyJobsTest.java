@@ -16,12 +16,14 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.ScheduledFuture;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.parallel.Isolated;
 import org.springframework.scheduling.support.PeriodicTrigger;
 
 /** It keeps both cores busy, so it runs alone. */
 @Isolated
+@Tag("any-boot")
 class ManyJobsTest extends ServerTest {
 
   private static final int PERIOD = 8;

@@ -31,6 +31,7 @@ import java.util.concurrent.atomic.AtomicIntegerArray;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.api.parallel.ExecutionMode;
@@ -39,6 +40,7 @@ import org.junit.jupiter.api.parallel.Isolated;
 /** Many threads, many locks and few connections. It keeps both cores busy, so it runs alone. */
 @Isolated
 @Execution(ExecutionMode.SAME_THREAD)
+@Tag("any-boot")
 class ContentionTest extends ServerTest {
 
   @Test
