@@ -29,15 +29,20 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.CountDownLatch;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
+import org.aopalliance.intercept.MethodInterceptor;
 import org.aspectj.lang.ProceedingJoinPoint;
 import org.aspectj.lang.annotation.Around;
 import org.aspectj.lang.annotation.Aspect;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+import org.springframework.aop.framework.ProxyFactory;
 import org.springframework.beans.factory.annotation.Autowired;
 import org.springframework.beans.factory.annotation.Value;
+import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.context.annotation.Bean;
+import org.springframework.core.Ordered;
 import org.springframework.core.annotation.Order;
 import org.springframework.core.task.SimpleAsyncTaskExecutor;
 import org.springframework.scheduling.annotation.Async;
@@ -385,10 +390,37 @@ class ClaimTest extends JobTest {
     }
   }
 
-  @Test
-  void aPublisherThatAdviceMovesToAnotherThreadStillRunsOnce() {
+  /** Does the same from a second proxy, around the one that has the lock. */
+  static class OuterProxy implements BeanPostProcessor, Ordered {
+    @Override
+    public int getOrder() {
+      return 0;
+    }
+
+    @Override
+    public Object postProcessAfterInitialization(Object bean, String name) {
+      if (!(bean instanceof ScheduledJobTest.ReactiveJob)) {
+        return bean;
+      }
+      ProxyFactory outer = new ProxyFactory(bean);
+      outer.setProxyTargetClass(true);
+      outer.addAdvice(
+          (MethodInterceptor)
+              call -> {
+                Object result = call.proceed();
+                return result instanceof Mono<?> mono
+                    ? mono.delaySubscription(Duration.ofMillis(100))
+                    : result;
+              });
+      return outer.getProxy();
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(classes = {OtherThread.class, OuterProxy.class})
+  void aPublisherThatAdviceMovesToAnotherThreadStillRunsOnce(Class<?> advice) {
     List<App> nodes =
-        Stream.generate(() -> node(ScheduledJobTest.ReactiveJob.class, OtherThread.class).start())
+        Stream.generate(() -> node(ScheduledJobTest.ReactiveJob.class, advice).start())
             .limit(2)
             .toList();
     // The first runs are put off, and then all fall due before the first is subscribed to.

@@ -8,7 +8,6 @@ import io.github.namedlock.internal.jobs.Job;
 import io.github.namedlock.internal.jobs.RunTag;
 import java.lang.reflect.Method;
 import java.util.List;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.reactivestreams.Publisher;
@@ -28,7 +27,6 @@ final class AnnotatedJob implements Job {
   /** What the scheduler calls, once the bean has all its proxies. */
   volatile Object bean;
 
-  private final AtomicBoolean called = new AtomicBoolean();
   private final WaitingTags tags = new WaitingTags();
 
   AnnotatedJob(String beanName, Object target, LockedMethod method) {
@@ -95,9 +93,9 @@ final class AnnotatedJob implements Job {
    * Where a call that is made now finds its tag later, if it has one. Spring calls a method that
    * returns a publisher only once, before anyone else can, and subscribes to that for each run.
    */
-  Supplier<@Nullable RunTag> tagOfCall() {
+  Supplier<@Nullable RunTag> tagOfCall(boolean firstCall) {
     RunTag now = RunTag.of(target, method.method);
-    boolean scheduledPublisher = method.adapter != null && !called.getAndSet(true);
+    boolean scheduledPublisher = method.adapter != null && firstCall;
     return now == null && scheduledPublisher ? tags::take : () -> now;
   }
 

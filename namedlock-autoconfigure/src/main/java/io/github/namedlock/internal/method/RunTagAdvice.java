@@ -2,6 +2,7 @@ package io.github.namedlock.internal.method;
 
 import io.github.namedlock.internal.jobs.RunTag;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.aopalliance.intercept.MethodInterceptor;
@@ -38,7 +39,7 @@ final class RunTagAdvice {
             proxy.addAdvisor(position, advisor(job, RunTagAdvice::putOnThread));
           }
         }
-        proxy.addAdvisor(0, advisor(job, invocation -> putOnInvocation(job, invocation)));
+        proxy.addAdvisor(0, advisor(job, putOnInvocation(job)));
       } else if (layer instanceof Advised && job.isAsync()) {
         throw new InvalidLockException(
             job.method.method,
@@ -54,10 +55,14 @@ final class RunTagAdvice {
     return advisor;
   }
 
-  private static @Nullable Object putOnInvocation(AnnotatedJob job, MethodInvocation invocation)
-      throws Throwable {
-    ((ProxyMethodInvocation) invocation).setUserAttribute(ATTRIBUTE, job.tagOfCall());
-    return invocation.proceed();
+  /** The scheduler's one call of a publisher's method is the first that each proxy sees. */
+  private static MethodInterceptor putOnInvocation(AnnotatedJob job) {
+    AtomicBoolean called = new AtomicBoolean();
+    return invocation -> {
+      ((ProxyMethodInvocation) invocation)
+          .setUserAttribute(ATTRIBUTE, job.tagOfCall(!called.getAndSet(true)));
+      return invocation.proceed();
+    };
   }
 
   private static @Nullable Object putOnThread(MethodInvocation invocation) throws Throwable {
