@@ -164,6 +164,24 @@ class OnCallTest extends ServerTest {
   }
 
   @Test
+  void healthIsDownWhileJobsHaveNoSessionForTheirMarkers() {
+    Relay relay = relay();
+    App node = app(relay, Daily.class).start();
+    Long lockSession = node.locks().call("a", () -> outsider.holder("a"));
+    eventually(() -> assertThat(outsider.sessions()).hasSize(2));
+
+    relay.set(Relay.Mode.REFUSE);
+    outsider.sessions().stream()
+        .filter(id -> !id.equals(lockSession))
+        .forEach(id -> outsider.sql.execute("KILL " + id));
+
+    eventually(() -> assertThat(health(node)).startsWith("DOWN"));
+    assertThat(node.locks().call("a", () -> outsider.holder("a"))).isEqualTo(lockSession);
+    relay.set(Relay.Mode.PASS);
+    eventually(() -> assertThat(health(node)).startsWith("UP"));
+  }
+
+  @Test
   void healthFollowsTheSessionAndOpensNone() {
     Relay relay = relay();
     App node = app(relay).start();

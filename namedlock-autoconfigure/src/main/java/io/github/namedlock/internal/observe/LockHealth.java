@@ -5,25 +5,25 @@ import io.github.namedlock.internal.server.LockClient;
 import io.github.namedlock.internal.server.SessionFailure;
 import java.util.Map;
 
-/** The state of the lock session, from what the heartbeat already knows. It sends nothing. */
+/** The state of the lock sessions, from what the heartbeat already knows. It sends nothing. */
 public record LockHealth(String status, Map<String, Object> details) {
 
-  public static LockHealth of(LockClient sessions) {
-    LeasedSession channel = sessions.current();
-    if (channel != null) {
-      return new LockHealth(
-          "UP",
-          Map.of(
-              "server",
-              channel.connection().server(),
-              "connectionId",
-              channel.id(),
-              "connections",
-              sessions.connections()));
+  public static LockHealth of(LockClient client) {
+    SessionFailure failure = client.failure();
+    if (failure != null) {
+      return new LockHealth("DOWN", Map.of("reason", failure.reason()));
     }
-    SessionFailure failure = sessions.failure();
-    return failure == null
-        ? new LockHealth("UP", Map.of("connections", 0))
-        : new LockHealth("DOWN", Map.of("reason", failure.reason()));
+    LeasedSession session = client.current();
+    return new LockHealth(
+        "UP",
+        session == null
+            ? Map.of("connections", client.connections())
+            : Map.of(
+                "server",
+                session.connection().server(),
+                "connectionId",
+                session.id(),
+                "connections",
+                client.connections()));
   }
 }

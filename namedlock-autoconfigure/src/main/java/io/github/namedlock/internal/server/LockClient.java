@@ -72,9 +72,12 @@ public final class LockClient implements AutoCloseable {
     return markers;
   }
 
-  /** Why there is no shared session, or null if there is one or none was asked for. */
+  /**
+   * Why the shared session or the markers' is missing, or null if neither that was asked for is.
+   */
   public @Nullable SessionFailure failure() {
-    return shared.failure();
+    SessionFailure failure = shared.failure();
+    return failure != null ? failure : markers.failure();
   }
 
   /** Gives a task a turn on a spare session, unless it has had one. It may be called again. */
