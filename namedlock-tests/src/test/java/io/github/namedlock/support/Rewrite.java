@@ -23,7 +23,7 @@ public final class Rewrite implements AutoCloseable {
   }
 
   /** {@code when} is asked about each statement with the pattern. Only a yes counts as a match. */
-  Rewrite(Relay relay, String pattern, String replacement, BooleanSupplier when) {
+  public Rewrite(Relay relay, String pattern, String replacement, BooleanSupplier when) {
     this.when = when;
     this.pattern = Pattern.compile(pattern);
     this.replacement = replacement;

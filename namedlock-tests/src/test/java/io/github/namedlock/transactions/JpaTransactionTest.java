@@ -1,6 +1,5 @@
 package io.github.namedlock.transactions;
 
-import static io.github.namedlock.support.Waits.eventually;
 import static io.github.namedlock.support.Waits.inThread;
 import static io.github.namedlock.transactions.Callbacks.afterCommit;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -12,11 +11,9 @@ import io.github.namedlock.NamedLockLostException;
 import io.github.namedlock.support.App;
 import io.github.namedlock.support.ServerTest;
 import io.github.namedlock.support.Waits;
-import io.github.namedlock.testkit.Relay;
 import jakarta.persistence.EntityManager;
 import jakarta.persistence.PersistenceContext;
 import java.time.Duration;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -78,23 +75,6 @@ class JpaTransactionTest extends ServerTest {
     accounts = node.get(Accounts.class);
     assertThat(node.get(PlatformTransactionManager.class))
         .isInstanceOf(JpaTransactionManager.class);
-  }
-
-  @Test
-  void aRefusedCommitThatCannotBeRolledBackIsNotLeftToTheConnectionsNextUser() {
-    Relay relay = relay();
-    start(
-        "spring.datasource.url=" + server.url(database, relay),
-        "spring.datasource.hikari.maximum-pool-size=1");
-    AtomicBoolean failing = new AtomicBoolean(true);
-    rewrite(relay, "ROLLBACK", "NO SQL", failing::get);
-
-    assertThat(catchThrowable(() -> accounts.increment(() -> outsider.killHolder("counter"))))
-        .isNotNull();
-    failing.set(false);
-    eventually(() -> assertThat(catchThrowable(() -> accounts.deposit(2, 1))).isNull());
-
-    assertThat(outsider.total()).isZero();
   }
 
   private void incrementElsewhere() {

@@ -38,10 +38,7 @@ final class BoundConnections {
     }
   }
 
-  /**
-   * If the rollback fails, the connection is destroyed. Spring's clean-up would commit what is
-   * pending on it, and its next borrower would read from its old snapshot.
-   */
+  /** If the rollback fails, the connection is destroyed. */
   static void rollBack(@Nullable Object resource) throws SQLException {
     Connection connection = connectionOf(resource);
     if (connection == null) {
@@ -54,6 +51,19 @@ final class BoundConnections {
     } catch (SQLException | RuntimeException | Error e) {
       ConnectionSource.abort(connection);
       throw e;
+    }
+  }
+
+  /**
+   * For a transaction in doubt whose connection is not known. Rolling them all back instead would
+   * let another open transaction commit without its first half.
+   */
+  static void destroyAll() {
+    for (Object resource : resources()) {
+      Connection connection = connectionOf(resource);
+      if (connection != null) {
+        ConnectionSource.abort(connection);
+      }
     }
   }
 

@@ -79,18 +79,24 @@ public final class ManagerListener implements TransactionExecutionListener {
 
   @Override
   public void afterCommit(TransactionExecution execution, @Nullable Throwable failure) {
-    end(execution, failure == null);
+    end(execution, failure == null, failure != null && tracker.isUnderLock());
   }
 
   @Override
   public void afterRollback(TransactionExecution execution, @Nullable Throwable failure) {
-    end(execution, false);
+    end(execution, false, failure != null);
   }
 
-  private void end(TransactionExecution execution, boolean committed) {
+  private void end(TransactionExecution execution, boolean committed, boolean inDoubt) {
     OpenTransaction transaction = tracker.find(execution);
     if (transaction != null) {
-      tracker.end(transaction, committed);
+      try {
+        if (inDoubt || (transaction.fenced && !committed)) {
+          transaction.rollBackUnlessEnded();
+        }
+      } finally {
+        tracker.end(transaction, committed);
+      }
     } else if (execution.isNested()) {
       countSavepoints(-1);
     }

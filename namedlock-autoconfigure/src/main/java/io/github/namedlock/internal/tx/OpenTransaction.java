@@ -25,7 +25,9 @@ final class OpenTransaction implements TransactionSynchronization {
     /** Neither committed nor rolled back, as when a callback throws a TransactionException. */
     ABANDONED,
     /** Committed or rolled back, so that whatever is pending is from a callback. */
-    ENDED
+    ENDED,
+    /** Its connection has been destroyed, because it could not be rolled back. */
+    DESTROYED
   }
 
   /** Null, like the execution, if the manager is no bean and so tells of nothing. */
@@ -149,15 +151,25 @@ final class OpenTransaction implements TransactionSynchronization {
     }
   }
 
+  /**
+   * After a commit or rollback that has failed. The clean-up would commit what is pending, or leave
+   * it and its snapshot to the connection's next user, who may be a lock's next holder.
+   */
+  void rollBackUnlessEnded() {
+    if (phase != Phase.ENDED && phase != Phase.DESTROYED) {
+      rollBack();
+    }
+  }
+
   private void rollBack() {
     try {
       BoundConnections.rollBack(resource);
       phase = Phase.ENDED;
     } catch (SQLException e) {
-      phase = Phase.COMPLETING;
+      phase = Phase.DESTROYED;
       // The caller is about to get the exception that led here.
       new BackgroundLog(OpenTransaction.class)
-          .warn("Could not roll back locked work at the end of a transaction", e);
+          .warn("Could not roll a transaction back, so its connection was destroyed", e);
     }
   }
 
@@ -211,14 +223,19 @@ final class OpenTransaction implements TransactionSynchronization {
       return;
     }
     synchronizing = false;
+    // Hibernate hides a rollback that fails after a failed commit, so that counts as in doubt too.
+    boolean inDoubt = status == STATUS_UNKNOWN || (fenced && status != STATUS_COMMITTED);
     if (!endAnnounced) {
       phase = Phase.ABANDONED;
     } else {
-      phase = status == STATUS_UNKNOWN ? Phase.COMPLETING : Phase.ENDED;
+      phase = inDoubt ? Phase.COMPLETING : Phase.ENDED;
     }
     try {
-      if (phase != Phase.ENDED && underLock.getAsBoolean()) {
-        rollBack();
+      if (underLock.getAsBoolean()) {
+        if (status == STATUS_UNKNOWN && endAnnounced && resource == null) {
+          BoundConnections.destroyAll();
+        }
+        rollBackUnlessEnded();
       }
     } finally {
       release();
