@@ -1,5 +1,6 @@
 package io.github.namedlock.autoconfigure;
 
+import io.github.namedlock.Leadership;
 import io.github.namedlock.NamedJobs;
 import io.github.namedlock.NamedLockListener;
 import io.github.namedlock.NamedLocks;
@@ -30,6 +31,7 @@ import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.beans.factory.SmartInitializingSingleton;
 import org.springframework.beans.factory.config.BeanDefinition;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
+import org.springframework.boot.LazyInitializationExcludeFilter;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
 import org.springframework.boot.autoconfigure.condition.SearchStrategy;
@@ -84,6 +86,12 @@ public class NamedLockAutoConfiguration {
   @Bean
   Leaders namedLockLeaders(Node node) {
     return node.locker.leaders();
+  }
+
+  /** Nothing needs to inject such a bean, and a lazy one would never stand. */
+  @Bean
+  static LazyInitializationExcludeFilter namedLockEagerLeaderships() {
+    return LazyInitializationExcludeFilter.forBeanTypes(Leadership.class);
   }
 
   /** Runs late, so that listeners and observation handlers may use locks themselves. */
@@ -184,7 +192,7 @@ public class NamedLockAutoConfiguration {
           @Override
           public void locksInUse(
               Method example, Map<ReservedNames.PlainName, LockKind> plainNames) {
-            node(beans).locker.reserved().setAnnotated(plainNames);
+            node(beans).locker.reserveAnnotated(plainNames);
             node(beans).checkServer(example);
           }
         });

@@ -87,6 +87,12 @@ class BadKindTest extends ServerTest {
     void work() {}
   }
 
+  static class LeadsEarly {
+    LeadsEarly(NamedLocks locks) {
+      locks.lead("a", () -> {});
+    }
+  }
+
   private App inProcess(Class<?>... beans) {
     return app(beans).with("namedlock.mode=in-process", "namedlock.prefix=" + database);
   }
@@ -104,6 +110,9 @@ class BadKindTest extends ServerTest {
     return Stream.of(
         arguments(List.of(PermitsAndMode.class), "2 permits and mode READ"),
         arguments(List.of(Reading.class, Exclusive.class), "uses that name as a read/write lock"),
+        arguments(
+            List.of(LeadsEarly.class, ReadInWrite.class),
+            "an annotation makes it a read/write lock"),
         arguments(List.of(TwoLimits.class), "a lock with 3 permits"),
         arguments(List.of(Upgrade.class), "a reader cannot ask to write"),
         arguments(List.of(SplitWithPermits.class), "neither permits nor a mode"));
@@ -175,7 +184,7 @@ class BadKindTest extends ServerTest {
   void aNameThatAnAnnotationSpellsOutKeepsItsKindWhileNobodyUsesIt() {
     NamedLocks locks = inProcess(FromProperty.class).with("permits=4").start().locks();
 
-    assertThatThrownBy(() -> locks.acquire("a"))
+    assertThatThrownBy(() -> locks.acquire("A"))
         .hasMessageContaining("an annotation makes it a lock with 4 permits");
     assertThatThrownBy(() -> locks.lead("a", () -> {}))
         .hasMessageContaining("an annotation makes it");

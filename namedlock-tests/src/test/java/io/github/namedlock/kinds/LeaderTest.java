@@ -31,6 +31,7 @@ import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
+import org.springframework.boot.LazyInitializationBeanFactoryPostProcessor;
 import org.springframework.context.Lifecycle;
 
 class LeaderTest extends ServerTest {
@@ -141,15 +142,10 @@ class LeaderTest extends ServerTest {
         .isGreaterThanOrEqualTo(Duration.ofSeconds(2));
   }
 
-  @Test
-  void aTaskThatIgnoresItsInterruptKeepsTheLock() {
+  private static Leadership leadUntil(CompletableFuture<Void> end, App node) {
     CountDownLatch started = latch();
-    CompletableFuture<Void> end = new CompletableFuture<>();
-    Leadership deaf =
-        app()
-            .with("spring.lifecycle.timeout-per-shutdown-phase=200ms")
-            .start()
-            .locks()
+    Leadership deafToInterrupts =
+        node.locks()
             .lead(
                 "outbox",
                 () -> {
@@ -157,6 +153,14 @@ class LeaderTest extends ServerTest {
                   end.join();
                 });
     await(started);
+    return deafToInterrupts;
+  }
+
+  @Test
+  void aTaskThatIgnoresItsInterruptKeepsTheLock() {
+    CompletableFuture<Void> end = new CompletableFuture<>();
+    Leadership deaf =
+        leadUntil(end, app().with("spring.lifecycle.timeout-per-shutdown-phase=200ms").start());
 
     deaf.close();
 
@@ -191,18 +195,9 @@ class LeaderTest extends ServerTest {
 
   @Test
   void everyCloseAndTheShutdownWaitForATaskThatIsSlowToEnd() {
-    CountDownLatch started = latch();
     CompletableFuture<Void> end = new CompletableFuture<>();
     App node = app().with("spring.lifecycle.timeout-per-shutdown-phase=1h").start();
-    Leadership slow =
-        node.locks()
-            .lead(
-                "outbox",
-                () -> {
-                  started.countDown();
-                  end.join();
-                });
-    await(started);
+    Leadership slow = leadUntil(end, node);
     Task<Object> first = inThread(slow::close);
     eventually(() -> assertThat(slow.isLeader()).isFalse());
 
@@ -216,6 +211,17 @@ class LeaderTest extends ServerTest {
     assertThat(all).noneMatch(Task::isDone);
     end.complete(null);
     all.forEach(Task::result);
+  }
+
+  @Test
+  void aLeadershipBeanStandsUnderLazyInitialization() throws Exception {
+    App node = app();
+    node.context.addBeanFactoryPostProcessor(new LazyInitializationBeanFactoryPostProcessor());
+    node.context.registerBean(Leadership.class, () -> stand(node, 0));
+
+    node.start();
+
+    assertThat(nextLeader()).isZero();
   }
 
   static class Relaying {

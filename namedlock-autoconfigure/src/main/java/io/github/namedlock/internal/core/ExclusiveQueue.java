@@ -64,7 +64,7 @@ final class ExclusiveQueue extends LockQueue {
       giveToNextWaiter(lock, step);
     }
     if (holder != null && line.hasOverdue()) {
-      line.refuseOverdue(Tried.OR_NOT, Refusal.heldHere(holder), step);
+      line.refuseOverdue(Tried.ZERO_TIMES, Refusal.heldHere(holder), step);
     }
     boolean wanted = holder == null && line.first() != null;
     if (wait != null && !wanted && wait.cancel()) {

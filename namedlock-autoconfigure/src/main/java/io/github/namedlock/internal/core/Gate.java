@@ -17,11 +17,11 @@ import org.jspecify.annotations.Nullable;
  */
 final class Gate {
 
-  /** Nodes pass the gate all the time, so it must be in the way for this long to count as busy. */
-  static final long PASSAGE_NANOS = MILLISECONDS.toNanos(100);
+  /** Nodes pass the gate all the time. One that keeps it longer than this is not merely passing. */
+  static final long LONGEST_PASSING_NANOS = MILLISECONDS.toNanos(100);
 
   /** A second waiter, with no patience, whose refusal is that of some callers. */
-  private record LastTry(Waiter waiter, List<Waiter> callers) {}
+  private record BusyCheck(Waiter waiter, List<Waiter> callers) {}
 
   private final ExclusiveQueue queue;
 
@@ -30,7 +30,7 @@ final class Gate {
 
   private long joinedAt;
   private boolean alarmSet;
-  private @Nullable LastTry lastTry;
+  private @Nullable BusyCheck busyCheck;
 
   Gate(LockName name, LockClient client, Events events) {
     queue = new ExclusiveQueue(name, client, events);
@@ -42,7 +42,7 @@ final class Gate {
       LockRequest.Lock gate = new LockRequest.Lock(queue.name, "", LockOptions.defaults());
       joinedAt = System.nanoTime();
       alarmSet = false;
-      lastTry = null;
+      busyCheck = null;
       place = new Waiter(new LockUser(false), gate, caller.deadline, false);
     }
   }
@@ -83,25 +83,27 @@ final class Gate {
     if (own == null || own.hold != null) {
       return;
     }
-    Refusal refusal = lastTry == null ? null : lastTry.waiter().refusal;
-    if (lastTry != null && refusal != null) {
-      lastTry.callers().forEach(caller -> caller.refuse(refusal, step));
-      lastTry = null;
+    Refusal refusal = busyCheck == null ? null : busyCheck.waiter().refusal;
+    if (busyCheck != null && refusal != null) {
+      busyCheck.callers().forEach(caller -> caller.refuse(refusal, step));
+      busyCheck = null;
       advance(callers, step, false);
     }
-    if (lastTry != null || !isAwaited() || !callers.hasOverdue()) {
+    if (busyCheck != null || !isAwaited() || !callers.hasOverdue()) {
       return;
     }
-    long untilBusy = joinedAt + PASSAGE_NANOS - System.nanoTime();
+    long untilBusy = joinedAt + LONGEST_PASSING_NANOS - System.nanoTime();
     List<Waiter> due =
-        callers.overdue(Tried.OR_NOT).stream()
-            .filter(caller -> untilBusy <= 0 || caller.hasTimeLeft())
-            .toList();
+        untilBusy <= 0 || callers.isNewestOverdueAFirstTry()
+            ? callers.overdue(Tried.ZERO_TIMES).stream()
+                .filter(caller -> untilBusy <= 0 || caller.isFirstTry())
+                .toList()
+            : List.of();
     if (!due.isEmpty()) {
       Waiter impatient = new Waiter(own.user, own.lock, own.deadline, false);
       queue.line.add(impatient, Integer.MAX_VALUE);
       queue.line.expire(impatient);
-      lastTry = new LastTry(impatient, due);
+      busyCheck = new BusyCheck(impatient, due);
       advance(callers, step, false);
     } else if (!alarmSet) {
       step.wakeAfter(untilBusy);

@@ -58,7 +58,8 @@ final class PermitQueue extends LockQueue {
       roomSince = null;
     } else if ((!gate.isAwaited() || line.hasOverdue() || poll) && slots.maySearch(step)) {
       // A slot that stays free means that the gate's holder is frozen, or has a smaller limit.
-      boolean force = roomSince != null && System.nanoTime() - roomSince > Gate.PASSAGE_NANOS;
+      boolean force =
+          roomSince != null && System.nanoTime() - roomSince > Gate.LONGEST_PASSING_NANOS;
       slots.searchToTake(countWaiters(), force, step);
     }
   }
@@ -124,7 +125,7 @@ final class PermitQueue extends LockQueue {
   private void refuseOverdue(Step step) {
     Refusal refusal = Refusal.noPermit(kind.permits());
     line.overdue(Tried.ONCE).stream()
-        .filter(Waiter::hasTimeLeft)
+        .filter(Waiter::isFirstTry)
         .forEach(firstTry -> firstTry.refuse(refusal, step));
     // A search sees one slot after another, so a single one can count a caller twice.
     if (fullSearchesInARow >= 2) {

@@ -64,7 +64,7 @@ final class ReadWriteQueue extends LockQueue {
     admitWriter(step);
     LocalHold writer = gate.writer();
     if (writer != null && line.hasOverdue()) {
-      line.refuseOverdue(Tried.OR_NOT, Refusal.heldHere(writer), step);
+      line.refuseOverdue(Tried.ZERO_TIMES, Refusal.heldHere(writer), step);
     }
     gate.refuseOverdueIfBusy(line, step);
     first = line.first();
@@ -185,8 +185,12 @@ final class ReadWriteQueue extends LockQueue {
   }
 
   private void refuseOverdueForLocalReaders(Step step) {
-    if (line.hasOverdue() && slots.held.stream().anyMatch(slot -> !slot.holds.isEmpty())) {
-      refuseOverdueForReaders(Tried.OR_NOT, step);
+    Waiter first = line.first();
+    if (first != null
+        && !first.lock.reads()
+        && line.hasOverdue()
+        && slots.held.stream().anyMatch(slot -> !slot.holds.isEmpty())) {
+      refuseOverdueForReaders(Tried.ZERO_TIMES, step);
     }
   }
 

@@ -40,11 +40,11 @@ final class Waiter {
   }
 
   /**
-   * Whether its call has time left. An overdue waiter can have: it is then a first try for several
-   * names at once, and after a refusal the call waits for this name alone.
+   * Whether it is overdue only because its call tries several names at once without waiting. After
+   * a refusal, that call waits for this name alone.
    */
-  boolean hasTimeLeft() {
-    return deadline - System.nanoTime() > 0;
+  boolean isFirstTry() {
+    return isOverdue() && deadline - System.nanoTime() > 0;
   }
 
   void refuse(Refusal why, Step step) {

@@ -23,7 +23,7 @@ final class WaitingLine {
 
   /** How often the server must have been tried after a waiter's deadline, for a refusal to hold. */
   enum Tried {
-    OR_NOT(0),
+    ZERO_TIMES(0),
     ONCE(1),
     TWICE(2);
 
@@ -99,6 +99,10 @@ final class WaitingLine {
     return first(overdue) != null;
   }
 
+  boolean isNewestOverdueAFirstTry() {
+    return hasOverdue() && overdue.getLast().isFirstTry();
+  }
+
   @Nullable Waiter lastPatient() {
     for (Iterator<Waiter> back = waiters.descendingIterator(); back.hasNext(); ) {
       Waiter waiter = back.next();
@@ -147,7 +151,7 @@ final class WaitingLine {
       refuseOverdue(Tried.TWICE, refusal, step);
     } else if (kind != SessionFailure.Kind.DEADLOCK) {
       // A deadlock of sessions is none of threads. Only a probe's counts.
-      refuseOverdue(Tried.OR_NOT, refusal, step);
+      refuseOverdue(Tried.ZERO_TIMES, refusal, step);
     }
     return true;
   }

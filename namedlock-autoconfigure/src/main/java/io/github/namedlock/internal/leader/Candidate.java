@@ -8,6 +8,7 @@ import io.github.namedlock.Leadership;
 import io.github.namedlock.NamedLockLostException;
 import io.github.namedlock.internal.server.BackgroundLog;
 import io.github.namedlock.internal.server.Names;
+import java.time.Duration;
 import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Supplier;
@@ -32,6 +33,7 @@ final class Candidate {
   /** The last thread that stood, which may still be in the task. */
   private volatile @Nullable Thread lastThread;
 
+  private volatile long withdrawnAt;
   private volatile @Nullable HeldLock lock;
 
   Candidate(String name, Supplier<HeldLock> waitForLock, Leadership.Task task) {
@@ -60,6 +62,7 @@ final class Candidate {
     synchronized (this) {
       withdrawn = thread;
       thread = null;
+      withdrawnAt = withdrawn == null ? withdrawnAt : System.nanoTime();
     }
     if (withdrawn != null) {
       withdrawn.interrupt();
@@ -71,11 +74,13 @@ final class Candidate {
     return last == null || !last.isAlive();
   }
 
-  /** After {@link #withdraw}, waits for the task to end, unless the task itself is asking. */
-  void awaitEnd(long deadline) throws InterruptedException {
+  /**
+   * Waits for the task to end, unless the task itself is asking. The time runs from its withdrawal.
+   */
+  void awaitEnd(Duration timeout) throws InterruptedException {
     Thread last = lastThread;
     if (last != null && last != Thread.currentThread()) {
-      NANOSECONDS.timedJoin(last, deadline - System.nanoTime());
+      NANOSECONDS.timedJoin(last, NANOSECONDS.convert(timeout) - (System.nanoTime() - withdrawnAt));
     }
   }
 

@@ -1,7 +1,5 @@
 package io.github.namedlock.internal.leader;
 
-import static java.util.concurrent.TimeUnit.NANOSECONDS;
-
 import io.github.namedlock.HeldLock;
 import io.github.namedlock.Leadership;
 import io.github.namedlock.internal.server.LibraryThreads;
@@ -16,8 +14,8 @@ import org.springframework.context.SmartLifecycle;
 
 /**
  * The elections that this node has entered. It stands in them while the application context runs:
- * no task starts before the beans are ready, and all are stopped before anything that they use. The
- * monitor guards the fields.
+ * no task starts before the beans are ready, and all are stopped in the first phase of the
+ * shutdown. The monitor guards the fields.
  */
 public final class Leaders implements SmartLifecycle {
 
@@ -97,10 +95,10 @@ public final class Leaders implements SmartLifecycle {
 
   private void withdrawAndWait(List<Candidate> some) {
     some.forEach(Candidate::withdraw);
-    long deadline = System.nanoTime() + NANOSECONDS.convert(closeTimeout);
+
     try {
       for (Candidate candidate : some) {
-        candidate.awaitEnd(deadline);
+        candidate.awaitEnd(closeTimeout);
       }
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();

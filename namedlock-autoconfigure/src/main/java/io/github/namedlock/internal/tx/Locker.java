@@ -31,6 +31,7 @@ import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -79,6 +80,12 @@ public final class Locker implements NamedLocks {
 
   public ReservedNames reserved() {
     return reserved;
+  }
+
+  /** Gives it the live map of the names that annotations spell out in full, with their kinds. */
+  public void reserveAnnotated(Map<ReservedNames.PlainName, LockKind> names) {
+    reserved.setAnnotated(names);
+    leaders.snapshot().forEach(election -> reserved.check(election.name(), LEADER));
   }
 
   public Leaders leaders() {

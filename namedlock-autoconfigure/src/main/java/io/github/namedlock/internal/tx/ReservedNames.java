@@ -4,6 +4,7 @@ import io.github.namedlock.LockOptions;
 import io.github.namedlock.NamedLockException;
 import io.github.namedlock.internal.core.LockKind;
 import io.github.namedlock.internal.server.Names;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 
@@ -13,8 +14,12 @@ import java.util.Set;
  */
 public final class ReservedNames {
 
-  /** A name as an annotation gives it. */
-  public record PlainName(String text, boolean prefixed) {}
+  /** A name as an annotation gives it, but in lower case, because MySQL ignores case. */
+  public record PlainName(String text, boolean prefixed) {
+    public PlainName {
+      text = text.toLowerCase(Locale.ROOT);
+    }
+  }
 
   private volatile Set<String> split = Set.of();
   private volatile Map<PlainName, LockKind> annotated = Map.of();
@@ -26,8 +31,7 @@ public final class ReservedNames {
     split = names;
   }
 
-  /** Gives it the live map of the names that annotations spell out in full, with their kinds. */
-  public void setAnnotated(Map<PlainName, LockKind> names) {
+  void setAnnotated(Map<PlainName, LockKind> names) {
     annotated = names;
   }
 

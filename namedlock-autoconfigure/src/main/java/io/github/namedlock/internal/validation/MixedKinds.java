@@ -7,7 +7,6 @@ import io.github.namedlock.internal.method.LockedMethod;
 import io.github.namedlock.internal.method.NameTemplate;
 import io.github.namedlock.internal.server.Names;
 import io.github.namedlock.internal.tx.ReservedNames;
-import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 
@@ -16,18 +15,16 @@ import java.util.concurrent.ConcurrentHashMap;
  */
 final class MixedKinds {
 
-  /** MySQL ignores case. */
-  private record Shape(String lowerCase, boolean prefixed) {}
-
   /** The names that have no expression, so that calls in code can be checked against them too. */
   final Map<ReservedNames.PlainName, LockKind> plainNames = new ConcurrentHashMap<>();
 
-  private final Map<Shape, LockedMethod> firstByShape = new ConcurrentHashMap<>();
+  private final Map<ReservedNames.PlainName, LockedMethod> firstByShape = new ConcurrentHashMap<>();
 
   void check(LockedMethod method) {
     LockOptions options = method.options();
     for (NameTemplate template : method.templates()) {
-      Shape shape = new Shape(template.shape().toLowerCase(Locale.ROOT), options.prefixed());
+      ReservedNames.PlainName shape =
+          new ReservedNames.PlainName(template.shape(), options.prefixed());
       LockedMethod other = firstByShape.putIfAbsent(shape, method);
       if (other != null && !LockKind.of(other.options()).equals(LockKind.of(options))) {
         throw new InvalidLockException(
@@ -43,8 +40,7 @@ final class MixedKinds {
             "Give both the same permits, or both a mode of READ or WRITE, or one another name.");
       }
       if (!template.text().contains("#{")) {
-        plainNames.put(
-            new ReservedNames.PlainName(template.text(), options.prefixed()), LockKind.of(options));
+        plainNames.put(shape, LockKind.of(options));
       }
     }
   }
