@@ -11,9 +11,9 @@ import io.github.namedlock.internal.server.LockCommand;
 import java.lang.ref.WeakReference;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -48,20 +48,25 @@ class SlotQueueTest extends EngineTest {
 
   @ParameterizedTest
   @MethodSource("kinds")
-  void freeNamesShareStatements(LockOptions options) {
-    AtomicInteger statements = new AtomicInteger();
+  void manyFreeNamesAreEachTakenOnceAndNoneIsGivenBack(LockOptions options) {
+    List<LockCommand.Kind> sent = Collections.synchronizedList(new ArrayList<>());
     LockEngine node =
         node(
             () ->
                 (commands, real) -> {
-                  statements.incrementAndGet();
+                  commands.stream()
+                      .filter(command -> !command.name().startsWith("\u001fn"))
+                      .forEach(command -> sent.add(command.kind()));
                   real.accept(commands);
                 });
     String[] names = IntStream.range(0, 200).mapToObj(i -> "n" + i).toArray(String[]::new);
 
     assertThat(call(node, request(options, PATIENT, names)).outcome()).isEqualTo("acquired");
 
-    assertThat(statements.get()).isLessThan(40);
+    assertThat(List.copyOf(sent))
+        .doesNotContain(LockCommand.Kind.RELEASE)
+        .filteredOn(LockCommand.Kind.TAKE::equals)
+        .hasSize(200);
   }
 
   @ParameterizedTest
