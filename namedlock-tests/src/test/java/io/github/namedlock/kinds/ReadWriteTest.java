@@ -220,7 +220,8 @@ class ReadWriteTest extends ServerTest {
     Publishers prices = app(Publishers.class).start().get(Publishers.class);
 
     assertThatThrownBy(prices.read(prices.write())::block)
-        .isInstanceOf(NamedLockDeadlockException.class);
+        .isInstanceOf(NamedLockDeadlockException.class)
+        .hasMessageContaining(database + ":prices");
 
     assertThat(prices.read(Mono.just("read")).then(prices.write()).block()).isEqualTo("written");
   }

@@ -14,6 +14,7 @@ import io.github.namedlock.internal.tx.LockedCall;
 import io.github.namedlock.internal.tx.Locker;
 import io.github.namedlock.internal.tx.ReactiveManagerInterceptor;
 import java.lang.reflect.UndeclaredThrowableException;
+import java.util.Collections;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CancellationException;
@@ -56,13 +57,9 @@ final class LockedSubscription {
       LockOptions how = inner.method().options;
       if (LockKind.isUpgrade(options, how)
           && options.prefixed() == how.prefixed()
-          && call.isHeld()) {
-        Set<String> read = texts(names);
-        for (LockRequest.Name name : inner.names()) {
-          if (read.contains(name.text())) {
-            throw LockKind.upgradeRefusal(name.text());
-          }
-        }
+          && call.isHeld()
+          && !Collections.disjoint(texts(names), texts(inner.names()))) {
+        throw LockKind.upgradeRefusal(call.name());
       }
       if (outer != null) {
         outer.refuseUpgrade(inner);

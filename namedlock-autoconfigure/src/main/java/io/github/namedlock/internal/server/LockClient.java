@@ -72,9 +72,7 @@ public final class LockClient implements AutoCloseable {
     return markers;
   }
 
-  /**
-   * Why the shared session or the markers' is missing, or null if neither that was asked for is.
-   */
+  /** Why a session that was asked for, for locks or for markers, is missing. Null if none is. */
   public @Nullable SessionFailure failure() {
     SessionFailure failure = shared.failure();
     return failure != null ? failure : markers.failure();
