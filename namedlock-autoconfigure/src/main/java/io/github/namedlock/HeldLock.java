@@ -21,6 +21,17 @@ public interface HeldLock extends AutoCloseable {
   void assertHeld();
 
   /**
+   * A fencing token, which is greater than that of every earlier holder. Send it with each write to
+   * a store that refuses a token below the greatest it has seen. It is drawn on first use, and
+   * needs {@code namedlock.tables}.
+   *
+   * @throws NamedLockLostException if the lock was lost
+   * @throws NamedLockUnavailableException if none could be drawn
+   * @throws IllegalStateException if the lock was closed
+   */
+  long token();
+
+  /**
    * Releases the lock: now, or inside a transaction when that completes. A second call does
    * nothing.
    *

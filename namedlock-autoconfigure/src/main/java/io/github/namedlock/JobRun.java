@@ -9,8 +9,8 @@ import java.util.Optional;
  *
  * @param job the job's id, or else its lock name
  * @param due when the run was due, or when it was asked for by hand
- * @param attempt which attempt at the run this is. It is 1, and a retry by your own advice
- *     continues it
+ * @param attempt which of the {@linkplain NamedJob#attempts() attempts} this is, from 1. A retry by
+ *     your own advice continues it
  * @param partition which part this is, from 0
  * @param partitions how many parts the run has
  * @param manual whether {@link NamedJobs#runNow} started it

@@ -27,4 +27,20 @@ public @interface NamedJob {
    * itself, so the lock name cannot be used for anything else.
    */
   String partitions() default "1";
+
+  /**
+   * For a cron job, such as {@code "12h"}. After all nodes were down, the latest run that they
+   * missed is made up if it is younger than this. Needs {@code namedlock.tables}.
+   */
+  String catchUp() default "";
+
+  /**
+   * How often a run is started before it is given up. One that threw, lost its lock or whose node
+   * died is tried again, until a later run starts. The method's own {@code @Transactional}
+   * transaction commits at most once over all attempts. More than 1 needs {@code namedlock.tables}.
+   */
+  String attempts() default "1";
+
+  /** The pause before the second attempt. It doubles for each further one. */
+  String backoff() default "10s";
 }

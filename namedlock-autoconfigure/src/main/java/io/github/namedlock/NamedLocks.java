@@ -104,6 +104,13 @@ public interface NamedLocks {
    */
   void assertHeld();
 
+  /**
+   * The {@linkplain HeldLock#token() fencing token} of the current thread's locks.
+   *
+   * @throws IllegalStateException if the thread has none
+   */
+  long token();
+
   /** Work that returns a value and may throw a checked exception. */
   @FunctionalInterface
   interface Work<T extends @Nullable Object, E extends Exception> {

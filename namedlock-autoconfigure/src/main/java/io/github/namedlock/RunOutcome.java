@@ -12,8 +12,10 @@ public enum RunOutcome {
   STILL_RUNNING,
   /** This node took the run, but something else had its lock until the timeout. */
   BUSY,
-  /** The server could not be reached for as long as the run could wait. */
+  /** The server or its tables could not be reached for as long as the run could wait. */
   UNAVAILABLE,
   /** The lock was lost while the method ran. */
-  LOST
+  LOST,
+  /** The job is {@linkplain NamedJobs#pause paused}. */
+  PAUSED
 }

@@ -29,7 +29,16 @@ class LayoutTest {
         layeredArchitecture().consideringOnlyDependenciesInLayers().layer("api").definedBy(ROOT);
     for (String name :
         List.of(
-            "server", "mysql", "core", "tx", "method", "validation", "jobs", "leader", "observe")) {
+            "server",
+            "tables",
+            "mysql",
+            "core",
+            "tx",
+            "method",
+            "validation",
+            "jobs",
+            "leader",
+            "observe")) {
       layers = layers.layer(name).definedBy(ROOT + ".internal." + name + "..");
     }
     for (String name : List.of("integration", "autoconfigure")) {
@@ -40,18 +49,20 @@ class LayoutTest {
         .mayNotAccessAnyLayer()
         .whereLayer("server")
         .mayOnlyAccessLayers("api")
+        .whereLayer("tables")
+        .mayOnlyAccessLayers("api", "server")
         .whereLayer("mysql")
-        .mayOnlyAccessLayers("server")
+        .mayOnlyAccessLayers("api", "server", "tables")
         .whereLayer("core")
         .mayOnlyAccessLayers("api", "server")
         .whereLayer("tx")
-        .mayOnlyAccessLayers("api", "server", "mysql", "core", "leader")
+        .mayOnlyAccessLayers("api", "server", "tables", "mysql", "core", "leader")
         .whereLayer("leader")
         .mayOnlyAccessLayers("api", "server")
         .whereLayer("method")
-        .mayOnlyAccessLayers("api", "server", "core", "tx", "jobs")
+        .mayOnlyAccessLayers("api", "server", "tables", "core", "tx", "jobs")
         .whereLayer("jobs")
-        .mayOnlyAccessLayers("api", "server", "core", "tx")
+        .mayOnlyAccessLayers("api", "server", "tables", "core", "tx")
         .whereLayer("integration")
         .mayOnlyAccessLayers("api", "server", "method")
         .whereLayer("validation")

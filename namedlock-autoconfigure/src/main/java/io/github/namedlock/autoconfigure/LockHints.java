@@ -24,6 +24,7 @@ final class LockHints implements RuntimeHintsRegistrar, BeanRegistrationAotProce
   @Override
   public void registerHints(RuntimeHints hints, @Nullable ClassLoader classLoader) {
     BindableRuntimeHintsRegistrar.forTypes(NamedLockProperties.class).registerHints(hints);
+    hints.resources().registerPattern("io/github/namedlock/tables-v*.sql");
     Stream.of(
             Stream.of("org.springframework.orm.jpa.AbstractEntityManagerFactoryBean"),
             Stream.of(

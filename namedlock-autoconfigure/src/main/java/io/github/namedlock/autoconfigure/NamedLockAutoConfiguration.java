@@ -35,8 +35,10 @@ import org.springframework.boot.LazyInitializationExcludeFilter;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
 import org.springframework.boot.autoconfigure.condition.SearchStrategy;
+import org.springframework.boot.sql.init.dependency.DependsOnDatabaseInitialization;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.ImportRuntimeHints;
+import org.springframework.context.annotation.Lazy;
 import org.springframework.context.annotation.Role;
 import org.springframework.core.env.Environment;
 import org.springframework.util.function.SingletonSupplier;
@@ -49,6 +51,9 @@ import org.springframework.util.function.SingletonSupplier;
 @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
 @ImportRuntimeHints(LockHints.class)
 public class NamedLockAutoConfiguration {
+
+  /** A bean whose existence says that the application's database migrations have run. */
+  record AfterMigrations() {}
 
   @Bean(Node.BEAN_NAME)
   Node namedLockNode(
@@ -66,7 +71,13 @@ public class NamedLockAutoConfiguration {
                 new Lease(properties.lease()),
                 prefix,
                 properties.singleWriter());
-    Node node = new Node(properties, sessions, environment, transactions.tracker);
+    Node node =
+        new Node(
+            properties,
+            sessions,
+            environment,
+            transactions.tracker,
+            () -> beans.getBean(AfterMigrations.class));
     transactions.activate(node, beans);
     return node;
   }
@@ -81,6 +92,20 @@ public class NamedLockAutoConfiguration {
   @ConditionalOnMissingBean(value = NamedJobs.class, search = SearchStrategy.CURRENT)
   JobService namedJobs(ConfigurableListableBeanFactory beans, Node node, JobFinder annotated) {
     return new JobService(beans, node.jobs, node.locker, annotated::jobs);
+  }
+
+  /** Asking for this bean has Flyway or Liquibase run first. Only a node with tables does. */
+  @Bean
+  @Lazy
+  @DependsOnDatabaseInitialization
+  @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
+  static AfterMigrations namedLockAfterMigrations() {
+    return new AfterMigrations();
+  }
+
+  @Bean
+  SmartInitializingSingleton namedLockTablesCheck(Node node) {
+    return node::checkTables;
   }
 
   @Bean

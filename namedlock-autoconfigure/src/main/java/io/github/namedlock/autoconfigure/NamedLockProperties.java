@@ -35,6 +35,7 @@ import org.springframework.util.StringUtils;
  *     lock.
  * @param singleWriter Whether to accept a Galera or multi-primary cluster, because every client is
  *     routed to one member.
+ * @param tables Whether there are tables for history, catch-up, attempts, pauses and tokens.
  * @param jobs How this node takes part in jobs.
  * @param datasource Where lock connections go, if not to the application's database.
  */
@@ -48,6 +49,7 @@ public record NamedLockProperties(
     @DefaultValue("mysql") Mode mode,
     @DefaultValue("false") boolean allowStaleReads,
     @DefaultValue("false") boolean singleWriter,
+    @DefaultValue("none") TableMode tables,
     @DefaultValue Jobs jobs,
     @DefaultValue Datasource datasource) {
 
@@ -55,8 +57,21 @@ public record NamedLockProperties(
    * How this node takes part in jobs.
    *
    * @param claim Whether this node takes due runs. If not, it leaves them to the other nodes.
+   * @param keepHistory How long the tables keep a run's row. Each job's latest stays. From 1h to
+   *     36500d.
    */
-  public record Jobs(@DefaultValue("true") boolean claim) {}
+  public record Jobs(
+      @DefaultValue("true") boolean claim, @DefaultValue("30d") Duration keepHistory) {}
+
+  /** Whether there are tables, and who creates them. */
+  public enum TableMode {
+    /** No tables. */
+    NONE,
+    /** Created at start-up if they are missing, after Flyway or Liquibase have run. */
+    CREATE,
+    /** Created by the application's own migrations, and checked at start-up. */
+    EXISTING
+  }
 
   /** Where locks live. */
   public enum Mode {
@@ -123,6 +138,11 @@ public record NamedLockProperties(
         maxConnections >= LockClient.FEWEST_CONNECTIONS,
         "It must be at least 3: one to take locks, one to wait and one to find deadlocks.");
     require("max-waiters", maxWaiters, maxWaiters >= 1, "It must be at least 1.");
+    require(
+        "jobs.keep-history",
+        jobs.keepHistory(),
+        jobs.keepHistory().toHours() >= 1 && jobs.keepHistory().toDays() <= 36_500,
+        "It must be from 1h to 36500d. A bare number is seconds.");
     String url = datasource.overrides().url();
     require(
         "datasource.url",

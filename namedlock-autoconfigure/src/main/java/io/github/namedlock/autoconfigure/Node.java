@@ -7,13 +7,18 @@ import io.github.namedlock.internal.jobs.JobRegistry;
 import io.github.namedlock.internal.jobs.ServerJobNode;
 import io.github.namedlock.internal.leader.Leaders;
 import io.github.namedlock.internal.method.InvalidLockException;
+import io.github.namedlock.internal.mysql.MysqlConnector;
+import io.github.namedlock.internal.mysql.MysqlTables;
 import io.github.namedlock.internal.observe.LockLog;
 import io.github.namedlock.internal.server.Futures;
 import io.github.namedlock.internal.server.Lease;
 import io.github.namedlock.internal.server.LibraryThreads;
+import io.github.namedlock.internal.server.LockClient;
 import io.github.namedlock.internal.server.LockConnection;
 import io.github.namedlock.internal.server.ServerSettings;
 import io.github.namedlock.internal.server.SessionFailure;
+import io.github.namedlock.internal.tables.MemoryTables;
+import io.github.namedlock.internal.tables.OptionalTables;
 import io.github.namedlock.internal.tx.CommitFence;
 import io.github.namedlock.internal.tx.Locker;
 import io.github.namedlock.internal.tx.TransactionTracker;
@@ -23,6 +28,7 @@ import java.net.UnknownHostException;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
+import java.util.function.BiFunction;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.DisposableBean;
@@ -48,17 +54,20 @@ final class Node implements SmartLifecycle, DisposableBean, ApplicationContextAw
   final JobRegistry jobs;
   final CommitFence fence;
 
+  private final OptionalTables tables;
   private final Duration shutdownTimeout;
   private @Nullable ConfigurableApplicationContext context;
   private volatile boolean running;
   private volatile boolean reconnect;
   private volatile Duration shutdownTimeLeft;
 
+  /** {@code migrate} has the application's database migrations run. */
   Node(
       NamedLockProperties properties,
       LockConnection.Factory sessions,
       Environment environment,
-      TransactionTracker tracker) {
+      TransactionTracker tracker,
+      Runnable migrate) {
     String application = environment.getProperty("spring.application.name", "application");
     Supplier<String> name =
         SingletonSupplier.of(
@@ -76,6 +85,7 @@ final class Node implements SmartLifecycle, DisposableBean, ApplicationContextAw
             .bind("spring.lifecycle.timeout-per-shutdown-phase", Duration.class)
             .orElse(Duration.ofSeconds(30));
     shutdownTimeLeft = shutdownTimeout;
+    tables = tables(properties.tables(), sessions, migrate);
     fence = new CommitFence(engine, tracker);
     locker =
         new Locker(
@@ -83,8 +93,29 @@ final class Node implements SmartLifecycle, DisposableBean, ApplicationContextAw
             new Locker.Defaults(properties.timeout(), properties.allowStaleReads()),
             tracker,
             fence,
-            new Leaders(engine.threads(), shutdownTimeout));
-    jobs = ServerJobNode.newRegistry(locker, name, properties.jobs().claim());
+            new Leaders(engine.threads(), shutdownTimeout),
+            tables);
+    jobs =
+        ServerJobNode.newRegistry(
+            locker, name, tables, properties.jobs().claim(), properties.jobs().keepHistory());
+  }
+
+  private OptionalTables tables(
+      NamedLockProperties.TableMode mode, LockConnection.Factory sessions, Runnable migrate) {
+    if (mode == NamedLockProperties.TableMode.NONE) {
+      return OptionalTables.NONE;
+    }
+    LockClient client = engine.client();
+    return new OptionalTables(
+        sessions instanceof MysqlConnector connector
+            ? new MysqlTables(
+                connector, client, engine.threads(), mode == NamedLockProperties.TableMode.CREATE)
+            : MemoryTables.JVM,
+        migrate,
+        () -> {
+          Futures.join(client.connect());
+          return requireNonNull(client.spelling());
+        });
   }
 
   private static String hostName() {
@@ -98,13 +129,29 @@ final class Node implements SmartLifecycle, DisposableBean, ApplicationContextAw
 
   /** Stops start-up if the server can never give locks. One that is merely down has been logged. */
   void checkServer(Method lockedMethod) {
+    stopIfRefused(
+        () -> Futures.join(engine.client().connect()),
+        (problem, fix) -> new InvalidLockException(lockedMethod, problem, fix));
+  }
+
+  /** The same for the tables, which this creates if it is to. */
+  void checkTables() {
+    if (tables.areOn()) {
+      stopIfRefused(
+          tables.afterMigrations()::check,
+          (problem, fix) ->
+              new InvalidLockException("namedlock.tables cannot work: " + problem + ".", fix));
+    }
+  }
+
+  private static void stopIfRefused(
+      Runnable check, BiFunction<String, String, InvalidLockException> stop) {
     try {
-      Futures.join(engine.client().connect());
+      check.run();
     } catch (SessionFailure failure) {
       if (failure.kind() == SessionFailure.Kind.REFUSED) {
         String[] problemAndFix = failure.reason().split("\\. ", 2);
-        throw new InvalidLockException(
-            lockedMethod, problemAndFix[0], problemAndFix[problemAndFix.length - 1] + ".");
+        throw stop.apply(problemAndFix[0], problemAndFix[problemAndFix.length - 1] + ".");
       }
     }
   }
@@ -148,6 +195,7 @@ final class Node implements SmartLifecycle, DisposableBean, ApplicationContextAw
         finishWork(shutdownTimeout);
       } finally {
         reconnect = engine.disconnect();
+        tables.disconnect();
       }
     }
     running = false;
@@ -157,6 +205,7 @@ final class Node implements SmartLifecycle, DisposableBean, ApplicationContextAw
   public void destroy() {
     finishWork(shutdownTimeLeft);
     engine.close();
+    tables.disconnect();
   }
 
   private void finishWork(Duration timeout) {

@@ -2,6 +2,7 @@ package io.github.namedlock.internal.core;
 
 import io.github.namedlock.NamedLockListener;
 import io.github.namedlock.NamedLockLostException;
+import io.github.namedlock.internal.server.LeasedSession;
 import io.github.namedlock.internal.server.LockName;
 import io.github.namedlock.internal.server.ServerLock;
 import java.time.Duration;
@@ -28,6 +29,9 @@ public final class LocalHold {
 
   /** Set when it ends, unless the lock is passed on inside this node. */
   volatile @Nullable CompletableFuture<Void> released;
+
+  /** The fencing token that its holder has drawn, or 0. */
+  private long token;
 
   private boolean lossReported;
   private final ServerLock serverLock;
@@ -66,6 +70,20 @@ public final class LocalHold {
       }
     }
     return null;
+  }
+
+  /** The sessions that have these locks. */
+  public static List<LeasedSession> sessions(List<LocalHold> holds) {
+    return holds.stream().map(hold -> hold.serverLock.session()).distinct().toList();
+  }
+
+  public synchronized long token() {
+    return token;
+  }
+
+  /** Two threads may draw at once, and its token must never fall. */
+  public synchronized void raiseToken(long drawn) {
+    token = Math.max(token, drawn);
   }
 
   /** Makes it lost although its session is well. */

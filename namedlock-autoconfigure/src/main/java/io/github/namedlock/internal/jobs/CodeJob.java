@@ -88,12 +88,13 @@ final class CodeJob implements Job {
       throw e;
     }
     try {
-      CurrentRun.during(
-          part.run(),
+      part.work(
+          call,
           () -> {
             task.run();
             return null;
-          });
+          },
+          () -> null);
     } catch (Throwable failure) {
       RunOutcomes.exit(call, failure, part::callEnded);
       throw failure;

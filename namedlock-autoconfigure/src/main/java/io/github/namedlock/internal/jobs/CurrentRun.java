@@ -14,7 +14,7 @@ public final class CurrentRun {
     return ON_THREAD.get();
   }
 
-  public static @Nullable Object during(JobRun run, RunTag.Work work) throws Throwable {
+  static @Nullable Object during(JobRun run, RunTag.Work work) throws Throwable {
     JobRun outer = ON_THREAD.get();
     ON_THREAD.set(run);
     try {

@@ -1,5 +1,6 @@
 package io.github.namedlock.internal.jobs;
 
+import io.github.namedlock.internal.tables.RunRow;
 import java.time.Instant;
 
 /**
@@ -9,4 +10,10 @@ import java.time.Instant;
  * @param nanoTime by {@link JobNode#nanoTime}, which shows how late it is even if that clock has
  *     stepped
  */
-record Due(Instant time, long nanoTime) {}
+record Due(Instant time, long nanoTime) {
+
+  /** A further attempt, which reads the time from the tables, must see the same as the first. */
+  Due {
+    time = RunRow.fitted(time);
+  }
+}

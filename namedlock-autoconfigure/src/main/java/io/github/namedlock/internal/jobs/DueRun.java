@@ -7,6 +7,7 @@ import io.github.namedlock.NamedLockListener;
 import io.github.namedlock.NamedLockListener.RunEvent;
 import io.github.namedlock.RunOutcome;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -15,8 +16,25 @@ import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** One run on this node, whether it fell due or was asked for by hand, and where its news goes. */
+/** One run on this node, however it came about, and where its news goes. */
 final class DueRun {
+
+  /** Why the job is being called. */
+  enum Cause {
+    /** The scheduler has fired. */
+    SCHEDULE,
+    /** {@code runNow}. */
+    HAND,
+    /** The run's row says that it is waiting. */
+    TAKE_UP,
+    /** The run may have been missed, and is taken up unless it has a row that says otherwise. */
+    CATCH_UP;
+
+    /** Whether the run's time has passed, so that it is no news if another node has it. */
+    boolean isLate() {
+      return this == TAKE_UP || this == CATCH_UP;
+    }
+  }
 
   /** How far the run has got under one set of lock names, over all tries. */
   static final class Progress {
@@ -24,10 +42,14 @@ final class DueRun {
     final Set<Integer> decided = ConcurrentHashMap.newKeySet();
 
     volatile boolean opened;
+
+    /** Null without tables, and until the run is first claimed. */
+    volatile @Nullable RunRows rows;
   }
 
   final JobRegistry registry;
   final Due due;
+  final Cause cause;
   final boolean manual;
   private final Function<Job, List<Schedule>> schedules;
   private final Map<List<String>, Progress> progress = new ConcurrentHashMap<>();
@@ -35,10 +57,11 @@ final class DueRun {
   private final AtomicReference<RunOutcome> firstTrouble = new AtomicReference<>(RunOutcome.RAN);
 
   /** {@code schedules} gives the one by which a job's run fell due, or all for a run by hand. */
-  DueRun(JobRegistry registry, Due due, boolean manual, Function<Job, List<Schedule>> schedules) {
+  DueRun(JobRegistry registry, Due due, Cause cause, Function<Job, List<Schedule>> schedules) {
     this.registry = registry;
     this.due = due;
-    this.manual = manual;
+    this.cause = cause;
+    manual = cause == Cause.HAND;
     this.schedules = schedules;
   }
 
@@ -68,24 +91,38 @@ final class DueRun {
   }
 
   void ended(
-      Job job, int part, RunOutcome outcome, Duration duration, @Nullable Throwable exception) {
+      Job job, JobRun run, RunOutcome outcome, Duration duration, @Nullable Throwable exception) {
     schedules(job).forEach(schedule -> schedule.partsRunning.decrementAndGet());
-    registry.node.fire(event(job, part, outcome, duration, exception), NamedLockListener::runEnded);
+    registry.node.fire(
+        event(job, run.due(), run.partition(), outcome, duration, exception),
+        NamedLockListener::runEnded);
     registry.workInProgress.decrementAndGet();
   }
 
   void skipped(Job job, int part, RunOutcome outcome, @Nullable Throwable exception) {
-    registry.node.fire(
-        event(job, part, outcome, Duration.ZERO, exception), NamedLockListener::runSkipped);
+    if (outcome == RunOutcome.UNAVAILABLE) {
+      schedules(job).forEach(schedule -> schedule.mayHaveMissed = true);
+      registry.rowsToWatch.set(true);
+    }
+    if (!cause.isLate() || outcome == RunOutcome.FAILED) {
+      registry.node.fire(
+          event(job, due.time(), part, outcome, Duration.ZERO, exception),
+          NamedLockListener::runSkipped);
+    }
   }
 
   private RunEvent event(
-      Job job, int part, RunOutcome outcome, Duration duration, @Nullable Throwable exception) {
+      Job job,
+      Instant time,
+      int part,
+      RunOutcome outcome,
+      Duration duration,
+      @Nullable Throwable exception) {
     RunEvent event =
         new RunEvent(
             job.name(),
             job.label(),
-            due.time(),
+            time,
             outcome,
             registry.node.name(),
             part,

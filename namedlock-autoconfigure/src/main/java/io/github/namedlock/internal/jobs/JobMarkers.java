@@ -9,11 +9,13 @@ import org.jspecify.annotations.Nullable;
 /**
  * The markers of one job, schedule and set of lock names. Their identities are a fixed format.
  *
+ * @param identity that of the whole run
  * @param run says that a run was taken
  * @param split says that it was split into this job's number of parts
  * @param parts each says that one part was taken
  */
-record JobMarkers(RunMarkers run, @Nullable RunMarkers split, List<RunMarkers> parts) {
+record JobMarkers(
+    String identity, RunMarkers run, @Nullable RunMarkers split, List<RunMarkers> parts) {
 
   /** Finds or makes the markers of an identity. */
   interface Source {
@@ -24,11 +26,12 @@ record JobMarkers(RunMarkers run, @Nullable RunMarkers split, List<RunMarkers> p
       String identity, int partitions, Timetable timetable, Clock clock, Source source) {
     RunMarkers run = source.get(identity, timetable, clock);
     if (partitions == 1) {
-      return new JobMarkers(run, null, List.of(run));
+      return new JobMarkers(identity, run, null, List.of(run));
     }
     // The pause follows the whole run.
     Timetable unpaused = timetable.withoutPause();
     return new JobMarkers(
+        identity,
         run,
         source.get(identity + "\nparts " + partitions, unpaused, clock),
         IntStream.range(0, partitions)

@@ -3,8 +3,11 @@ package io.github.namedlock.internal.jobs;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
+import io.github.namedlock.JobOptions;
 import io.github.namedlock.internal.server.Futures;
 import io.github.namedlock.internal.server.HelperSession;
+import io.github.namedlock.internal.server.SessionFailure;
+import io.github.namedlock.internal.tables.OptionalTables;
 import java.time.Clock;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -16,6 +19,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -34,13 +38,18 @@ public final class JobRegistry {
 
   final JobNode node;
 
+  final OptionalTables tables;
+
+  /** Set when the tables may have an unfinished run that this node has not seen. */
+  final AtomicBoolean rowsToWatch = new AtomicBoolean();
+
   /** {@code namedlock.jobs.claim}. */
   final boolean claims;
 
   /** The lock names of the jobs with partitions, which nobody may take. */
   final Set<String> splitNames = ConcurrentHashMap.newKeySet();
 
-  /** The parts that have not ended, and the calls that may yet claim one. */
+  /** The parts that have not ended, the calls that may yet claim one, and work on the tables. */
   final AtomicInteger workInProgress = new AtomicInteger();
 
   /** Whether the application has begun to shut down. */
@@ -55,8 +64,9 @@ public final class JobRegistry {
   private volatile boolean stopped;
   private volatile long shownAt = System.nanoTime();
 
-  JobRegistry(JobNode node, boolean claims) {
+  JobRegistry(JobNode node, OptionalTables tables, boolean claims) {
     this.node = node;
+    this.tables = tables;
     this.claims = claims;
   }
 
@@ -72,6 +82,13 @@ public final class JobRegistry {
   public void watch(Consumer<Job> watcher) {
     watchers.add(watcher);
     schedules().forEach(schedule -> watcher.accept(schedule.job()));
+  }
+
+  /** Why this node cannot have a job with these options, if it cannot. */
+  public @Nullable String lacksTablesFor(JobOptions options) {
+    String option =
+        options.attempts() > 1 ? "attempts" : options.catchUp().isZero() ? null : "catchUp";
+    return option == null || tables.areOn() ? null : option + " needs tables";
   }
 
   /**
@@ -93,6 +110,7 @@ public final class JobRegistry {
       splitNames.addAll(schedule.splitNames());
     }
     watchers.forEach(watcher -> watcher.accept(schedule.job()));
+    rowsToWatch.set(true);
     node.connect();
     return null;
   }
@@ -171,6 +189,26 @@ public final class JobRegistry {
       all = List.copyOf(markersByIdentity.values());
     }
     all.forEach(markers -> markers.look(session));
+  }
+
+  /** Whether the node may begin new work on the tables. */
+  boolean isActive() {
+    return !stopped && !closing;
+  }
+
+  /** Has a worker use the tables, which log their own failures. Shutdown waits for it. */
+  void inBackground(Runnable work) {
+    workInProgress.incrementAndGet();
+    node.execute(
+        () -> {
+          try {
+            work.run();
+          } catch (SessionFailure logged) {
+            rowsToWatch.set(true);
+          } finally {
+            workInProgress.decrementAndGet();
+          }
+        });
   }
 
   void markerTaken() {

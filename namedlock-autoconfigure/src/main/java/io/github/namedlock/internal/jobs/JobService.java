@@ -4,9 +4,13 @@ import static java.util.Objects.requireNonNull;
 
 import io.github.namedlock.JobOptions;
 import io.github.namedlock.NamedJobs;
+import io.github.namedlock.NamedLockException;
 import io.github.namedlock.RunOutcome;
+import io.github.namedlock.RunRecord;
 import io.github.namedlock.internal.server.BackgroundLog;
 import io.github.namedlock.internal.server.Names;
+import io.github.namedlock.internal.tables.OptionalTables;
+import io.github.namedlock.internal.tables.RunRow;
 import io.github.namedlock.internal.tx.Locker;
 import java.time.Clock;
 import java.time.Duration;
@@ -39,6 +43,7 @@ public final class JobService
 
   private static final BackgroundLog log = new BackgroundLog(JobService.class);
   private static final int NAMES_LISTED = 20;
+  private static final int LONGEST_HISTORY = 10_000;
 
   private record Registered(
       CodeJob job, Trigger trigger, Timetable timetable, ScheduledFuture<?> future) {}
@@ -72,6 +77,22 @@ public final class JobService
     requireNonNull(task, "task");
     CodeJob job = new CodeJob(locker, name, options, task);
     Schedule schedule = new Schedule(job, options.id(), timetableOf(name, trigger));
+    String lack = registry.lacksTablesFor(options);
+    if (lack != null) {
+      throw new NamedLockException(
+          "Job "
+              + Names.quote(name)
+              + " cannot be scheduled: "
+              + lack
+              + ". "
+              + OptionalTables.HOW_TO_GET);
+    }
+    if (!options.catchUp().isZero() && !(trigger instanceof CronTrigger)) {
+      throw new IllegalArgumentException(
+          "Job "
+              + Names.quote(name)
+              + " has catchUp, which needs a CronTrigger: a periodic job runs at start-up anyway");
+    }
     // Finding the scheduler can create beans, which must not happen under the lock.
     schedule.setClock(SchedulerDecorator.clockOf(scheduler, job::call));
     lock.lock();
@@ -177,12 +198,12 @@ public final class JobService
   @Override
   public CompletableFuture<RunOutcome> runNow(String address) {
     Job job = find(address);
-    List<Schedule> schedules =
-        registry.schedules().stream().filter(schedule -> schedule.job() == job).toList();
-    Clock clock = schedules.isEmpty() ? Clock.systemUTC() : schedules.get(0).clock();
-    DueRun run =
-        new DueRun(
-            registry, new Due(clock.instant(), registry.node.nanoTime()), true, any -> schedules);
+    List<Schedule> schedules = schedulesOf(job);
+    if (registry.tables.areOn()) {
+      registry.tables.afterMigrations();
+    }
+    Due now = new Due(Schedule.clockOf(schedules).instant(), registry.node.nanoTime());
+    DueRun run = new DueRun(registry, now, DueRun.Cause.HAND, any -> schedules);
     CompletableFuture<RunOutcome> outcome = new CompletableFuture<>();
     RunTag tag =
         new RunTag(
@@ -204,6 +225,47 @@ public final class JobService
           }
         });
     return outcome;
+  }
+
+  @Override
+  public void pause(String address) {
+    Job job = find(address);
+    registry.tables.use(
+        "pause()",
+        tables -> {
+          tables.pause(keyOf(job), RunRow.fitted(address));
+          return true;
+        });
+  }
+
+  @Override
+  public void resume(String address) {
+    Job job = find(address);
+    Clock clock = Schedule.clockOf(schedulesOf(job));
+    registry.tables.use(
+        "resume()",
+        tables -> {
+          tables.resume(keyOf(job), clock.instant());
+          return true;
+        });
+  }
+
+  @Override
+  public List<RunRecord> history(String address, int limit) {
+    if (limit < 1 || limit > LONGEST_HISTORY) {
+      throw new IllegalArgumentException(
+          "The limit must be from 1 to " + LONGEST_HISTORY + ", but is " + limit);
+    }
+    Job job = find(address);
+    return registry.tables.use("history()", tables -> tables.history(keyOf(job), limit));
+  }
+
+  private String keyOf(Job job) {
+    return JobKeys.job(job, job.lockNames(), registry.tables.spelling());
+  }
+
+  private List<Schedule> schedulesOf(Job job) {
+    return registry.schedules().stream().filter(schedule -> schedule.job() == job).toList();
   }
 
   private Job find(String address) {

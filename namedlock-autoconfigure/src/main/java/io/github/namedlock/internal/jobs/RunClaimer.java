@@ -6,17 +6,19 @@ import io.github.namedlock.JobRun;
 import io.github.namedlock.RunOutcome;
 import io.github.namedlock.internal.server.HelperSession;
 import io.github.namedlock.internal.server.SessionFailure;
+import io.github.namedlock.internal.tables.RunAttempt;
+import io.github.namedlock.internal.tables.RunRow;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.locks.ReentrantLock;
-import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -27,12 +29,20 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>A split run is first opened: the node that gets the run's marker adds one that names the
  * number of parts, and only nodes with that number go on to claim parts.
+ *
+ * <p>With tables, a part must also have a waiting row. See {@link RunRows}.
  */
 public final class RunClaimer {
 
   /** Runs one part under its locks, and tells the part how that ended. */
   public interface PartWork {
     void run(RunPart part) throws Throwable;
+  }
+
+  /** What a claim has got, to be given back or used once it is decided. */
+  private static final class Claim {
+    final List<RunMarkers> held = new ArrayList<>(1);
+    @Nullable RunAttempt attempt;
   }
 
   /** Stands for the opening of a run, where a part's number would. */
@@ -134,18 +144,99 @@ public final class RunClaimer {
   }
 
   private @Nullable RunPart claimNew(int number) {
-    List<RunMarkers> held = new ArrayList<>(1);
-    if (!decide(
-        number,
-        () -> run.manual ? null : claimMarker(markers -> markers.parts().get(number), held))) {
+    Claim claim = new Claim();
+    if (!decide(number, () -> claimPart(number, claim))) {
       return null;
     }
+    String address = job.address(lockNames);
+    RunAttempt attempt = claim.attempt;
     JobRun started =
-        new JobRun(job.address(lockNames), run.due.time(), 1, number, partitions, run.manual);
-    RunPart part = new RunPart(run, job, started, () -> held.forEach(this::finish));
+        attempt != null
+            ? attempt.run(address)
+            : new JobRun(address, run.due.time(), 1, number, partitions, run.manual);
+    RunPart part =
+        new RunPart(
+            run,
+            job,
+            started,
+            attempt,
+            () -> claim.held.forEach(this::markClaimed),
+            () -> claim.held.forEach(this::finish));
     taken.put(number, part);
     run.started(job, started);
     return part;
+  }
+
+  private @Nullable RunOutcome claimPart(int number, Claim claim) {
+    if (run.manual) {
+      claim.attempt =
+          registry.tables.areOn() ? RunRows.attemptByHand(run, job, lockNames, number) : null;
+      return null;
+    }
+    HelperSession session = sessionToClaimOn();
+    if (session == null) {
+      return whyNoSession();
+    }
+    RunMarkers markers = markers().parts().get(number);
+    if (!registry.tables.areOn()) {
+      return hold(markers, markers.claim(session, run.due, true), claim.held);
+    }
+    RunRows rows = rows();
+    RunOutcome obstacle = rows.insert();
+    RunRow row = obstacle == null ? rows.toStart(number) : null;
+    if (row == null) {
+      return Objects.requireNonNullElse(obstacle, RunOutcome.ELSEWHERE);
+    }
+    claim.attempt = rows.attemptAt(row);
+    if (row.attempt() > 0) {
+      return hold(markers, markers.claimWithoutMarker(session), claim.held);
+    }
+    obstacle = markers.claim(session, run.due, false);
+    if (obstacle == RunOutcome.ELSEWHERE) {
+      rows.skipLater(markers, number, number + 1, obstacle);
+    }
+    return hold(markers, obstacle, claim.held);
+  }
+
+  private Schedule schedule() {
+    return run.schedules(job).get(0);
+  }
+
+  private JobMarkers markers() {
+    return registry.markers(schedule(), lockNames);
+  }
+
+  private RunRows rows() {
+    RunRows rows = progress.rows;
+    if (rows == null) {
+      rows = new RunRows(run, schedule(), lockNames);
+      progress.rows = rows;
+    }
+    return rows;
+  }
+
+  private @Nullable HelperSession sessionToClaimOn() {
+    schedule().watch(lockNames);
+    return registry.claims ? registry.settledSession() : null;
+  }
+
+  private RunOutcome whyNoSession() {
+    return registry.claims ? RunOutcome.UNAVAILABLE : RunOutcome.ELSEWHERE;
+  }
+
+  /** Keeps markers whose claim has met no obstacle, and passes the answer on. */
+  private @Nullable RunOutcome hold(
+      RunMarkers markers, @Nullable RunOutcome obstacle, Collection<RunMarkers> held) {
+    if (obstacle == null) {
+      held.add(markers);
+      registry.markerTaken();
+    }
+    return obstacle;
+  }
+
+  private void markClaimed(RunMarkers markers) {
+    markers.markClaimed(registry.node.session(), run.due);
+    registry.markerTaken();
   }
 
   /**
@@ -156,13 +247,15 @@ public final class RunClaimer {
     try {
       obstacle = question.get();
     } catch (SessionFailure unreachable) {
-      // The session has logged it.
+      // The session or the tables have logged it.
       obstacle = RunOutcome.UNAVAILABLE;
     }
     // The node that has taken a split run may not have said yet how it is split.
     boolean worthRetrying =
-        obstacle != RunOutcome.ELSEWHERE || (number == OPENING && registry.claims);
-    if (obstacle != null && worthRetrying && !run.manual) {
+        obstacle == RunOutcome.ELSEWHERE
+            ? number == OPENING && registry.claims
+            : obstacle != RunOutcome.PAUSED;
+    if (obstacle != null && worthRetrying && run.cause == DueRun.Cause.SCHEDULE) {
       waiting.put(number, obstacle);
       return false;
     }
@@ -175,40 +268,43 @@ public final class RunClaimer {
   }
 
   private void skip(int number, RunOutcome reason) {
+    RunRows rows = progress.rows;
+    // The node that inserted a run's rows answers for the whole run. A single part is left waiting.
+    boolean wholeRun = number == OPENING || (partitions == 1 && reason == RunOutcome.STILL_RUNNING);
+    if (rows != null
+        && rows.areOwn()
+        && wholeRun
+        && run.cause == DueRun.Cause.SCHEDULE
+        && reason != RunOutcome.UNAVAILABLE) {
+      rows.skipLater(markers().run(), 0, partitions, reason);
+    }
     run.skipped(job, number == OPENING ? wholeRun(job) : number, reason, null);
   }
 
-  private @Nullable RunOutcome claimMarker(
-      Function<JobMarkers, RunMarkers> which, Collection<RunMarkers> held) {
-    Schedule schedule = run.schedules(job).get(0);
-    schedule.watch(lockNames);
-    HelperSession session = registry.settledSession();
-    if (!registry.claims || session == null) {
-      return registry.claims ? RunOutcome.UNAVAILABLE : RunOutcome.ELSEWHERE;
-    }
-    RunMarkers markers = which.apply(registry.markers(schedule, lockNames));
-    RunOutcome obstacle = markers.claim(session, run.due);
-    if (obstacle == null) {
-      held.add(markers);
-      registry.markerTaken();
-    }
-    return obstacle;
-  }
-
   private @Nullable RunOutcome openSplitRun() {
-    RunOutcome obstacle = claimMarker(JobMarkers::run, heldForWholeRun);
-    HelperSession session = registry.node.session();
-    if (!registry.claims
-        || (obstacle != null && (obstacle != RunOutcome.ELSEWHERE || session == null))) {
-      return obstacle;
+    HelperSession session = sessionToClaimOn();
+    if (session == null) {
+      return whyNoSession();
     }
-    RunMarkers split =
-        requireNonNull(registry.markers(run.schedules(job).get(0), lockNames).split());
+    boolean opens = true;
+    if (registry.tables.areOn()) {
+      RunOutcome obstacle = rows().insert();
+      if (obstacle != null || run.cause.isLate()) {
+        return obstacle;
+      }
+      opens = rows().areOwn();
+    }
+    JobMarkers markers = markers();
+    RunMarkers split = requireNonNull(markers.split());
+    RunOutcome obstacle =
+        opens
+            ? hold(markers.run(), markers.run().claim(session, run.due, true), heldForWholeRun)
+            : RunOutcome.ELSEWHERE;
     if (obstacle == null) {
-      split.mark(session, run.due);
+      split.mark(registry.node.session(), run.due);
       return null;
     }
-    return split.isMarked(requireNonNull(session), run.due) ? null : obstacle;
+    return obstacle == RunOutcome.ELSEWHERE && split.isMarked(session, run.due) ? null : obstacle;
   }
 
   /** With no session, the lock alone decides. */
@@ -216,7 +312,7 @@ public final class RunClaimer {
     HelperSession session = registry.node.session();
     for (Schedule schedule : session == null ? List.<Schedule>of() : run.schedules(job)) {
       for (RunMarkers markers : registry.markers(schedule, lockNames).withRunningFlag()) {
-        RunOutcome obstacle = markers.claimByHand(requireNonNull(session));
+        RunOutcome obstacle = markers.claimWithoutMarker(requireNonNull(session));
         if (obstacle == null) {
           heldForWholeRun.add(markers);
         } else if (obstacle == RunOutcome.STILL_RUNNING) {

@@ -45,7 +45,7 @@ final class RunMarkers {
   private final String base;
 
   /** Held while the job runs, and through its {@code fixedDelay} pause. */
-  private final String runningName;
+  final String runningName;
 
   /** Tells the pause from the run. */
   private final String pauseName;
@@ -92,10 +92,11 @@ final class RunMarkers {
   /**
    * Tries to take a run. After success, call {@link #finish}.
    *
+   * @param takeMarker false to only keep other nodes out, until {@link #markClaimed} follows
    * @return null if this node is to do it, else why not
    * @throws SessionFailure if the server did not answer
    */
-  @Nullable RunOutcome claim(HelperSession session, Due due) {
+  @Nullable RunOutcome claim(HelperSession session, Due due, boolean takeMarker) {
     long run = timetable.runAt(due.time());
     boolean late =
         Duration.between(due.time(), clock.instant()).compareTo(timetable.memory().dividedBy(2))
@@ -111,23 +112,30 @@ final class RunMarkers {
         return RunOutcome.ELSEWHERE;
       }
     }
-    return start(session, run);
+    return start(session, run, takeMarker);
   }
 
   /**
-   * Keeps scheduled runs out during one that has no marker. After success, call {@link #finish}.
+   * Keeps other runs out during one that needs no marker: one by hand, or a further attempt. After
+   * success, call {@link #finish}.
    *
    * @return null if it may start, else why not. {@code ELSEWHERE} is another node's pause
    * @throws SessionFailure if the server did not answer
    */
-  @Nullable RunOutcome claimByHand(HelperSession session) {
-    return start(session, null);
+  @Nullable RunOutcome claimWithoutMarker(HelperSession session) {
+    return start(session, null, false);
   }
 
-  private @Nullable RunOutcome start(HelperSession session, @Nullable Long run) {
+  private @Nullable RunOutcome start(
+      HelperSession session, @Nullable Long run, boolean takeMarker) {
     LockCommand flag = LockCommand.take(runningName);
     LockCommand pause = LockCommand.peek(pauseName);
-    LockCommand marker = run == null ? null : LockCommand.takeIfHolding(marker(run), runningName);
+    LockCommand marker =
+        run == null
+            ? null
+            : takeMarker
+                ? LockCommand.takeIfHolding(marker(run), runningName)
+                : LockCommand.peek(marker(run));
     CompletableFuture<Void> asked;
     synchronized (this) {
       if (running) {
@@ -143,7 +151,7 @@ final class RunMarkers {
     try {
       session.await(asked);
       ours = flag.granted() || flag.answer() == session.id();
-      if (run != null && marker != null && (ours || marker.answer() != 0)) {
+      if (run != null && marker != null && ((ours && takeMarker) || marker.answer() != 0)) {
         started = noteClaim(session, run, marker);
         return started ? null : RunOutcome.ELSEWHERE;
       }
@@ -162,16 +170,36 @@ final class RunMarkers {
         known.seen(run, marker.answer());
         return false;
       }
-      long now = nanoTime.getAsLong();
-      pauseUntil = now;
-      if (!known.isExpected(run, clock.instant())) {
-        lateUntil = now + LATE_NANOS;
-      }
-      known.takenHere(run, clock.instant());
+      noteTaken(run);
       submitAny(session, flagsToChange(session));
     }
     session.flush(false);
     return true;
+  }
+
+  private void noteTaken(long run) {
+    long now = nanoTime.getAsLong();
+    pauseUntil = now;
+    if (!known.isExpected(run, clock.instant())) {
+      lateUntil = now + LATE_NANOS;
+    }
+    known.takenHere(run, clock.instant());
+  }
+
+  /** Completes a claim that did not take the marker. */
+  void markClaimed(@Nullable HelperSession session, Due due) {
+    synchronized (this) {
+      noteTaken(timetable.runAt(due.time()));
+      if (session != null) {
+        submitAny(session, flagsToChange(session));
+      }
+    }
+    mark(session, due);
+  }
+
+  /** Whether this node knows of a run's marker. */
+  synchronized boolean isKnownTaken(Due due) {
+    return known.isTaken(timetable.runAt(due.time()));
   }
 
   /** Takes a run's marker and no more: now, or with the next session. */

@@ -2,6 +2,8 @@ package io.github.namedlock.internal.jobs;
 
 import io.github.namedlock.JobRun;
 import io.github.namedlock.RunOutcome;
+import io.github.namedlock.internal.tables.RunAttempt;
+import io.github.namedlock.internal.tx.LockedCall;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
@@ -15,27 +17,65 @@ public final class RunPart {
   private final DueRun dueRun;
   private final Job job;
   private final JobRun run;
+
+  /** Null without tables. */
+  private final @Nullable RunAttempt attempt;
+
+  private final Runnable onAttemptStart;
   private final Runnable onEnd;
   private final long startedAt;
   final CompletableFuture<Void> ended = new CompletableFuture<>();
   private int calls = 1;
   private boolean ending;
   private boolean reported;
+  private boolean overtaken;
   private RunOutcome outcome = RunOutcome.FAILED;
   private @Nullable Throwable exception;
   private long returnedAt;
 
   /** It starts with one call in it. */
-  RunPart(DueRun dueRun, Job job, JobRun run, Runnable onEnd) {
+  RunPart(
+      DueRun dueRun,
+      Job job,
+      JobRun run,
+      @Nullable RunAttempt attempt,
+      Runnable onAttemptStart,
+      Runnable onEnd) {
     this.dueRun = dueRun;
     this.job = job;
     this.run = run;
+    this.attempt = attempt;
+    this.onAttemptStart = onAttemptStart;
     this.onEnd = onEnd;
     startedAt = dueRun.registry.node.nanoTime();
   }
 
-  public JobRun run() {
+  JobRun run() {
     return run;
+  }
+
+  /** Whether reporting how a call ended may have to write the part's row, and so block. */
+  public boolean hasRow() {
+    return attempt != null;
+  }
+
+  /**
+   * Does the work of a call that has its locks.
+   *
+   * @param skipped gives the result if another node has taken the part over meanwhile
+   */
+  public @Nullable Object work(LockedCall call, RunTag.Work work, RunTag.Work skipped)
+      throws Throwable {
+    if (attempt != null) {
+      if (!call.start(attempt)) {
+        synchronized (this) {
+          overtaken = true;
+        }
+        return skipped.proceed();
+      }
+      onAttemptStart.run();
+    }
+    return CurrentRun.during(run, work);
   }
 
   /** The lock that it takes in place of one of the job's. A fixed format. */
@@ -54,7 +94,7 @@ public final class RunPart {
   public void callEnded(RunOutcome outcome, @Nullable Throwable exception) {
     synchronized (this) {
       calls--;
-      this.outcome = outcome;
+      this.outcome = overtaken ? RunOutcome.ELSEWHERE : outcome;
       this.exception = exception;
       returnedAt = dueRun.registry.node.nanoTime();
     }
@@ -77,20 +117,31 @@ public final class RunPart {
   }
 
   private void endIfOver() {
-    Runnable report;
+    RunOutcome last;
+    Throwable failure;
+    Duration duration;
     synchronized (this) {
       if (!ending || calls > 0 || reported) {
         return;
       }
       reported = true;
-      RunOutcome last = outcome;
-      Throwable failure = exception;
-      Duration duration = Duration.ofNanos(returnedAt - startedAt);
-      report = () -> dueRun.ended(job, run.partition(), last, duration, failure);
+      last = outcome;
+      failure = exception;
+      duration = Duration.ofNanos(returnedAt - startedAt);
     }
     try {
+      if (attempt != null) {
+        attempt.end(last, failure);
+      }
+    } finally {
+      report(last, duration, failure);
+    }
+  }
+
+  private void report(RunOutcome last, Duration duration, @Nullable Throwable failure) {
+    try {
       onEnd.run();
-      report.run();
+      dueRun.ended(job, run, last, duration, failure);
     } finally {
       ended.complete(null);
     }

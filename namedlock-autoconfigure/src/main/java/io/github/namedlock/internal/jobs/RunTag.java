@@ -77,7 +77,9 @@ public final class RunTag {
             task.run();
             return null;
           },
-          expected != null && (expected.isAsync() || (!run.manual && expected.handOver(this))));
+          expected != null
+              && (expected.isAsync()
+                  || (run.cause == DueRun.Cause.SCHEDULE && expected.handOver(this))));
     } catch (Throwable failure) {
       ReflectionUtils.rethrowRuntimeException(failure);
     }

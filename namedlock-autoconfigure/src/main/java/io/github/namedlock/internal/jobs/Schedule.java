@@ -9,6 +9,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executor;
 import java.util.concurrent.ScheduledFuture;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
@@ -27,6 +28,9 @@ public final class Schedule {
 
   private record Cached(Spelling spelling, JobMarkers markers) {}
 
+  /** What the tables know it by. */
+  record Keys(List<String> lockNames, Spelling spelling, String job, String schedule) {}
+
   private final Job job;
   private final String id;
   private final Timetable timetable;
@@ -37,6 +41,19 @@ public final class Schedule {
   final AtomicInteger partsRunning = new AtomicInteger();
   private volatile List<String> lockNames = List.of();
   volatile @Nullable ScheduledFuture<?> future;
+
+  private volatile @Nullable Keys keys;
+
+  /** Hands work to the scheduler that has its task. */
+  volatile @Nullable Executor scheduler;
+
+  /** The calls of its task that are in progress, and the late runs that wait for the scheduler. */
+  final AtomicInteger calls = new AtomicInteger();
+
+  /**
+   * Whether this node was not there, or could not reach the server, when a run may have been due.
+   */
+  volatile boolean mayHaveMissed = true;
 
   /** Whether the scheduler would not take it. */
   volatile boolean withdrawn;
@@ -62,6 +79,11 @@ public final class Schedule {
 
   public Timetable timetable() {
     return timetable.in(clock().getZone());
+  }
+
+  /** The clock of a job that has these schedules, which may be none. */
+  static Clock clockOf(List<Schedule> schedules) {
+    return schedules.isEmpty() ? Clock.systemUTC() : schedules.get(0).clock();
   }
 
   Clock clock() {
@@ -128,6 +150,17 @@ public final class Schedule {
   List<List<String>> watchedNames() {
     cache.keySet().retainAll(lastUsedInRun.keySet());
     return List.copyOf(lastUsedInRun.keySet());
+  }
+
+  Keys keys(Spelling spelling) {
+    Keys known = keys;
+    List<String> names = lockNames;
+    if (known == null || known.spelling() != spelling || !known.lockNames().equals(names)) {
+      String jobKey = JobKeys.job(job, names, spelling);
+      known = new Keys(names, spelling, jobKey, JobKeys.schedule(jobKey, timetable(), id));
+      keys = known;
+    }
+    return known;
   }
 
   JobMarkers markers(List<String> names, Spelling spelling, JobMarkers.Source source) {

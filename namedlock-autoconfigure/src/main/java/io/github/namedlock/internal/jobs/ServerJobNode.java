@@ -7,6 +7,7 @@ import io.github.namedlock.internal.core.LockEngine;
 import io.github.namedlock.internal.server.LeasedSession;
 import io.github.namedlock.internal.server.SharedSession;
 import io.github.namedlock.internal.server.Spelling;
+import io.github.namedlock.internal.tables.OptionalTables;
 import io.github.namedlock.internal.tx.Locker;
 import java.time.Duration;
 import java.util.function.BiConsumer;
@@ -28,9 +29,15 @@ public final class ServerJobNode implements JobNode {
   }
 
   /** A registry for a node's jobs, which the node's timer keeps going. */
-  public static JobRegistry newRegistry(Locker locker, Supplier<String> name, boolean claims) {
+  public static JobRegistry newRegistry(
+      Locker locker,
+      Supplier<String> name,
+      OptionalTables tables,
+      boolean claims,
+      Duration keepHistory) {
     ServerJobNode node = new ServerJobNode(locker, name);
-    JobRegistry registry = new JobRegistry(node, claims);
+    JobRegistry registry = new JobRegistry(node, tables, claims);
+    RunWatch watch = tables.areOn() ? new RunWatch(registry, keepHistory) : null;
     locker.reserved().setSplit(registry.splitNames);
     node.engine
         .threads()
@@ -40,6 +47,12 @@ public final class ServerJobNode implements JobNode {
               LeasedSession session = node.session();
               if (session != null && session.isHeartbeatDue(now)) {
                 registry.look(session);
+                if (watch != null) {
+                  watch.heartbeat(session);
+                }
+              }
+              if (watch != null) {
+                watch.tick(now);
               }
             });
     return registry;

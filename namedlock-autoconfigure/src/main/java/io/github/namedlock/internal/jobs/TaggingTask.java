@@ -59,6 +59,7 @@ public final class TaggingTask {
     this.certain = certain;
     jobs = candidates.stream().map(Schedule::job).toList();
     this.schedule = schedule;
+    schedule.scheduler = this::submit;
   }
 
   /** A start time, put off until the node knows the markers. */
@@ -76,7 +77,12 @@ public final class TaggingTask {
   void fire(Due due) {
     giveUp(waiting.getAndSet(null));
     schedule.runFellDue();
-    call(new DueRun(registry, due, false, job -> List.of(candidates.get(jobs.indexOf(job)))));
+    call(
+        new DueRun(
+            registry,
+            due,
+            DueRun.Cause.SCHEDULE,
+            job -> List.of(candidates.get(jobs.indexOf(job)))));
   }
 
   /** Each try has a tag of its own, so that it cannot continue what an earlier one has done. */
@@ -88,9 +94,14 @@ public final class TaggingTask {
           run,
           true,
           () -> run.skipped(job, RunClaimer.wholeRun(job), RunOutcome.UNAVAILABLE, null));
-    } else {
+      return;
+    }
+    schedule.calls.incrementAndGet();
+    try {
       new RunTag(run, jobs, certain ? job : null, claimers -> awaitIfNeeded(run, claimers))
           .call(task);
+    } finally {
+      schedule.calls.decrementAndGet();
     }
   }
 
@@ -147,14 +158,14 @@ public final class TaggingTask {
     if (expired) {
       giveUp(run);
     } else {
-      registry.node.execute(() -> resubmit(run.run()));
+      registry.node.execute(() -> submit(() -> call(run.run())));
     }
     return false;
   }
 
-  private void resubmit(DueRun run) {
+  private void submit(Runnable work) {
     try {
-      scheduler.schedule(new TaskStandIn(task, () -> call(run)), schedule.clock().instant());
+      scheduler.schedule(new TaskStandIn(task, work), schedule.clock().instant());
     } catch (RejectedExecutionException shutDown) {
       // The scheduler starts nothing any more.
     }

@@ -1,6 +1,6 @@
 /**
  * Which node does a due run of a locked {@code @Scheduled} job. Nodes agree through helper names on
- * the server, with no table and no leader.
+ * the server, with no leader. Optional tables add a row for each run.
  */
 @NullMarked
 package io.github.namedlock.internal.jobs;

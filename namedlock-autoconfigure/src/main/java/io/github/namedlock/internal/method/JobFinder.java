@@ -6,6 +6,7 @@ import io.github.namedlock.internal.jobs.Schedule;
 import io.github.namedlock.internal.jobs.SchedulerDecorator;
 import io.github.namedlock.internal.jobs.TaggingTask;
 import io.github.namedlock.internal.jobs.Timetable;
+import io.github.namedlock.internal.tables.OptionalTables;
 import java.time.Clock;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -89,6 +90,14 @@ public final class JobFinder
   }
 
   private synchronized void add(AnnotatedJob job, List<Timetable> timetables) {
+    if (!job.options().catchUp().isZero()
+        && !timetables.isEmpty()
+        && timetables.stream().noneMatch(Timetable.Cron.class::isInstance)) {
+      throw new InvalidLockException(
+          job.method.method,
+          "catchUp is for a cron, and a periodic job runs at start-up anyway",
+          "Remove catchUp, or give the job a cron.");
+    }
     byBeanName.computeIfAbsent(job.beanName, name -> new ArrayList<>()).add(job);
     List<String> keys = timetables.stream().map(Timetable::key).toList();
     for (int i = 0; i < keys.size(); i++) {
@@ -208,6 +217,10 @@ public final class JobFinder
   }
 
   private void register(Declared entry) {
+    String lack = registry.get().lacksTablesFor(entry.job.options());
+    if (lack != null) {
+      throw new InvalidLockException(entry.job.method.method, lack, OptionalTables.HOW_TO_GET);
+    }
     Job rival = registry.get().add(entry.schedule);
     if (rival != null) {
       throw new InvalidLockException(

@@ -4,7 +4,6 @@ import io.github.namedlock.JobOptions;
 import io.github.namedlock.LockOptions;
 import io.github.namedlock.NamedJob;
 import io.github.namedlock.internal.jobs.Timetable;
-import io.github.namedlock.internal.server.Names;
 import java.lang.reflect.Method;
 import java.time.Duration;
 import java.time.ZoneOffset;
@@ -28,26 +27,22 @@ final class JobSettings {
 
   private JobSettings() {}
 
-  static JobOptions options(Method method, LockOptions lock, UnaryOperator<String> placeholders) {
-    NamedJob job = AnnotatedElementUtils.findMergedAnnotation(method, NamedJob.class);
+  static JobOptions options(Attributes attributes, LockOptions lock) {
+    NamedJob job = AnnotatedElementUtils.findMergedAnnotation(attributes.method(), NamedJob.class);
     JobOptions options = JobOptions.defaults().withLockOptions(lock);
     if (job == null) {
       return options;
     }
-    String partitions = placeholders.apply(job.partitions()).strip();
-    try {
-      return options
-          .withId(placeholders.apply(job.id()))
-          .withPartitions(Integer.parseInt(partitions));
-    } catch (NumberFormatException e) {
-      throw new InvalidLockException(
-          method,
-          "its partitions " + Names.quote(partitions) + " is not a number from 1 to 256",
-          "Correct partitions.");
-    } catch (IllegalArgumentException e) {
-      throw new InvalidLockException(
-          method, String.valueOf(e.getMessage()), "Correct partitions, or leave it out.");
-    }
+    return attributes.checked(
+        () ->
+            options
+                .withId(attributes.text(job.id()))
+                .withPartitions(attributes.count("partitions", job.partitions(), "from 1 to 256"))
+                .withCatchUp(attributes.span("catchUp", job.catchUp()))
+                .withAttempts(attributes.count("attempts", job.attempts(), "of at least 1"))
+                .withBackoff(
+                    Objects.requireNonNullElse(
+                        attributes.duration("backoff", job.backoff()), options.backoff())));
   }
 
   /** For a method that is no job. */

@@ -6,6 +6,7 @@ import io.github.namedlock.NamedLockException;
 import io.github.namedlock.RunOutcome;
 import io.github.namedlock.internal.jobs.RunClaimer;
 import io.github.namedlock.internal.jobs.RunOutcomes;
+import io.github.namedlock.internal.jobs.RunTag;
 import io.github.namedlock.internal.tx.LockedCall;
 import io.github.namedlock.internal.tx.Locker;
 import java.lang.reflect.Method;
@@ -44,7 +45,7 @@ public final class LockInterceptor {
   @Nullable Object fromProxy(MethodInvocation invocation) throws Throwable {
     Object target = requireNonNull(invocation.getThis());
     LockedMethod method = requireNonNull(methods.of(target.getClass()).get(invocation.getMethod()));
-    MethodCall.Body body;
+    RunTag.Work body;
     if (method.isReactive()) {
       // Later advice expects to find the invocation on its thread.
       body =
@@ -53,7 +54,7 @@ public final class LockInterceptor {
                   ((ProxyMethodInvocation) invocation).invocableClone());
     } else {
       // An invocation can proceed only once, and a split run proceeds for each part.
-      MethodCall.Body rest =
+      RunTag.Work rest =
           method.isSplit()
               ? () -> ((ProxyMethodInvocation) invocation).invocableClone().proceed()
               : invocation::proceed;
@@ -69,7 +70,7 @@ public final class LockInterceptor {
         : claimAndRun(call);
   }
 
-  private static @Nullable Object proceedToAspect(LockedByProxy locked, MethodCall.Body rest)
+  private static @Nullable Object proceedToAspect(LockedByProxy locked, RunTag.Work rest)
       throws Throwable {
     LockedByProxy outer = LOCKED_BY_PROXY.get();
     LOCKED_BY_PROXY.set(locked);
@@ -81,7 +82,7 @@ public final class LockInterceptor {
   }
 
   @Nullable Object fromAspect(
-      @Nullable Object target, Method woven, @Nullable Object[] arguments, MethodCall.Body body)
+      @Nullable Object target, Method woven, @Nullable Object[] arguments, RunTag.Work body)
       throws Throwable {
     LockedByProxy locked = LOCKED_BY_PROXY.get();
     if (locked != null && locked.target() == target && locked.method().equals(woven)) {
@@ -138,7 +139,7 @@ public final class LockInterceptor {
     }
     Object returned;
     try {
-      returned = pending.body().proceed();
+      returned = pending.proceed(call);
       if (future && returned instanceof Future<?> plain && !(returned instanceof CompletionStage)) {
         // This is an @Async worker, which would wait for it in a moment anyway.
         waitFor(plain);

@@ -5,16 +5,12 @@ import io.github.namedlock.LockOptions;
 import io.github.namedlock.MysqlNamedLock;
 import io.github.namedlock.OnBusy;
 import io.github.namedlock.internal.core.LockRequest;
-import io.github.namedlock.internal.server.Names;
 import io.github.namedlock.internal.tx.MethodTransaction;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.BeanFactory;
@@ -25,7 +21,6 @@ import org.springframework.core.annotation.MergedAnnotations;
 import org.springframework.core.env.Environment;
 import org.springframework.scheduling.annotation.Async;
 import org.springframework.scheduling.annotation.Scheduled;
-import org.springframework.util.PropertyPlaceholderHelper;
 
 /** An annotated method of one class, with its annotation parsed and checked. */
 public final class LockedMethod {
@@ -49,7 +44,7 @@ public final class LockedMethod {
   private final boolean needsTransactionProxy;
 
   private final List<NameTemplate> templates;
-  private final UnaryOperator<String> placeholders;
+
   private final boolean async;
 
   /** Null unless it is a job. */
@@ -63,20 +58,23 @@ public final class LockedMethod {
       Environment environment,
       NameExpressions expressions) {
     this.method = method;
-    placeholders = text -> resolve(method, text, environment);
+    Attributes attributes = new Attributes(method, environment);
     if (lock.value().length == 0) {
       throw new InvalidLockException(method, "it names no lock", "Give the lock a name.");
     }
     templates =
         Stream.of(lock.value())
-            .map(text -> expressions.parse(method, type, placeholders.apply(text)))
+            .map(text -> expressions.parse(method, type, attributes.text(text)))
             .toList();
+    int permits =
+        attributes.count("permits", lock.permits(), "from 1 to " + LockOptions.MAX_PERMITS);
     options =
-        kind(lock)
-            .withTimeout(duration("timeout", lock.timeout()))
+        attributes
+            .checked(() -> LockOptions.defaults().withMode(lock.mode()).withPermits(permits))
+            .withTimeout(attributes.duration("timeout", lock.timeout()))
             .withPrefixed(lock.prefixed())
-            .withHoldAtLeast(span("holdAtLeast", lock.holdAtLeast()))
-            .withInterruptAfter(span("interruptAfter", lock.interruptAfter()))
+            .withHoldAtLeast(attributes.span("holdAtLeast", lock.holdAtLeast()))
+            .withInterruptAfter(attributes.span("interruptAfter", lock.interruptAfter()))
             .withInterruptOnLoss(lock.interruptOnLoss())
             .withAllowStaleReads(lock.allowStaleReads())
             .withLabel(templates.get(0).text());
@@ -105,7 +103,7 @@ public final class LockedMethod {
     boolean overridable = !Modifier.isFinal(type.getModifiers()) && barringModifiers(method) == 0;
     leftToAspect = woven && (asyncBehindProxy || !(overridable || needsTransactionProxy));
     boolean job = lock.oncePerRun() && MergedAnnotations.from(method).isPresent(Scheduled.class);
-    jobOptions = job ? JobSettings.options(method, options, placeholders) : null;
+    jobOptions = job ? JobSettings.options(attributes, options) : null;
     checkJob(asyncBehindProxy);
   }
 
@@ -127,7 +125,7 @@ public final class LockedMethod {
     }
   }
 
-  /** What a call returns that did not run. Not for a publisher. */
+  /** What a call returns that did not run. For a publisher that is null. */
   @Nullable Object skipped() {
     return returns == Returns.FUTURE
         ? CompletableFuture.completedFuture(null)
@@ -137,66 +135,6 @@ public final class LockedMethod {
   /** Those of its modifiers that keep a subclass, and so a proxy, from overriding a method. */
   public static int barringModifiers(Method method) {
     return method.getModifiers() & (Modifier.PRIVATE | Modifier.STATIC | Modifier.FINAL);
-  }
-
-  private static String resolve(Method method, String text, Environment environment) {
-    if (!text.contains("${")) {
-      return text;
-    }
-    try {
-      // Stray spaces around a property's value would make it another lock on this node alone.
-      return new PropertyPlaceholderHelper("${", "}", ":", '\\', false)
-          .replacePlaceholders(
-              text,
-              key -> {
-                String value = environment.getProperty(key);
-                return value == null ? null : value.strip();
-              });
-    } catch (IllegalArgumentException e) {
-      throw new InvalidLockException(
-          method,
-          String.valueOf(e.getMessage()),
-          "Set that property. For an argument, write #{#name}.");
-    }
-  }
-
-  private LockOptions kind(MysqlNamedLock lock) {
-    String permits = placeholders.apply(lock.permits()).strip();
-    try {
-      return LockOptions.defaults().withMode(lock.mode()).withPermits(Integer.parseInt(permits));
-    } catch (NumberFormatException e) {
-      throw new InvalidLockException(
-          method,
-          "its permits "
-              + Names.quote(permits)
-              + " is not a number from 1 to "
-              + LockOptions.MAX_PERMITS,
-          "Correct permits.");
-    } catch (IllegalArgumentException e) {
-      throw new InvalidLockException(
-          method, String.valueOf(e.getMessage()), "Correct permits, or leave it out.");
-    }
-  }
-
-  private @Nullable Duration duration(String attribute, String text) {
-    String resolved = placeholders.apply(text);
-    try {
-      return resolved.isBlank() ? null : Durations.parse(resolved);
-    } catch (IllegalArgumentException e) {
-      throw new InvalidLockException(
-          method, "its " + attribute + " " + e.getMessage(), "Correct " + attribute + ".");
-    }
-  }
-
-  private Duration span(String attribute, String text) {
-    Duration span = Objects.requireNonNullElse(duration(attribute, text), Duration.ZERO);
-    if (span.isNegative()) {
-      throw new InvalidLockException(
-          method,
-          "its " + attribute + " is negative",
-          "Correct " + attribute + ", or leave it out.");
-    }
-    return span;
   }
 
   public Method method() {

@@ -134,7 +134,8 @@ final class LockedSubscription {
               refuseUpgrade(context, pending);
               EnclosingLocks held = context.getOrDefault(EnclosingLocks.class, null);
               return held != null && held.include(texts(pending.names()), method.options)
-                  ? Mono.fromCallable(() -> proceed(pending)).flatMapMany(publisher -> publisher)
+                  ? Mono.fromCallable(() -> proceed(method, pending.body()))
+                      .flatMapMany(publisher -> publisher)
                   : claimAndRun(locker.get(), pending);
             }));
   }
@@ -222,7 +223,7 @@ final class LockedSubscription {
       Mono.fromCallable(
               () -> {
                 call.attach();
-                return proceed(pending);
+                return proceed(method, () -> pending.proceed(call));
               })
           .flatMapMany(publisher -> publisher)
           .subscribe(subscriber);
@@ -235,10 +236,10 @@ final class LockedSubscription {
     }
   }
 
-  private static Publisher<?> proceed(MethodCall pending) throws Exception {
-    ReactiveAdapter adapter = pending.method().adapter;
+  private static Publisher<?> proceed(LockedMethod method, RunTag.Work work) throws Exception {
+    ReactiveAdapter adapter = method.adapter;
     try {
-      Object returned = pending.body().proceed();
+      Object returned = work.proceed();
       return returned instanceof Publisher<?> publisher
           ? publisher
           : adapter != null ? adapter.toPublisher(returned) : Mono.justOrEmpty(returned);
@@ -286,7 +287,14 @@ final class LockedSubscription {
   }
 
   private void report(RunOutcome outcome, @Nullable Throwable failure) {
-    if (!reported.getAndSet(true)) {
+    if (reported.getAndSet(true)) {
+      return;
+    }
+    RunPart part = pending.part();
+    if (part != null && part.hasRow() && outcome != RunOutcome.RAN) {
+      // This thread must not be blocked.
+      locker.engine().threads().execute(() -> pending.ended(outcome, failure));
+    } else {
       pending.ended(outcome, failure);
     }
   }

@@ -3,10 +3,10 @@ package io.github.namedlock.internal.method;
 import io.github.namedlock.NamedLockException;
 import io.github.namedlock.RunOutcome;
 import io.github.namedlock.internal.core.LockRequest;
-import io.github.namedlock.internal.jobs.CurrentRun;
 import io.github.namedlock.internal.jobs.RunClaimer;
 import io.github.namedlock.internal.jobs.RunPart;
 import io.github.namedlock.internal.jobs.RunTag;
+import io.github.namedlock.internal.tx.LockedCall;
 import io.github.namedlock.internal.tx.MethodTransaction;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -16,6 +16,8 @@ import org.jspecify.annotations.Nullable;
  *
  * @param target null for a static method
  * @param transaction what the advice between here and the method's code will do
+ * @param body the rest of the call. It runs once for each subscription to a publisher, or part of a
+ *     run
  * @param part what it does of a job's run, or null if it is an ordinary call
  */
 @SuppressWarnings("ArrayRecordComponent") // The arguments are passed on, and never compared.
@@ -24,13 +26,8 @@ record MethodCall(
     @Nullable Object target,
     @Nullable Object[] arguments,
     MethodTransaction transaction,
-    Body body,
+    RunTag.Work body,
     @Nullable RunPart part) {
-
-  /** The rest of the call. It runs once for each subscription to a publisher, or part of a run. */
-  interface Body {
-    @Nullable Object proceed() throws Throwable;
-  }
 
   List<LockRequest.Name> names() {
     List<LockRequest.Name> names = method.names(target, arguments);
@@ -57,13 +54,12 @@ record MethodCall(
   }
 
   MethodCall asPart(RunPart claimed) {
-    return new MethodCall(
-        method,
-        target,
-        arguments,
-        transaction,
-        () -> CurrentRun.during(claimed.run(), body::proceed),
-        claimed);
+    return new MethodCall(method, target, arguments, transaction, body, claimed);
+  }
+
+  /** Runs the rest of the call, now that it has its locks. */
+  @Nullable Object proceed(LockedCall call) throws Throwable {
+    return part == null ? body.proceed() : part.work(call, body, method::skipped);
   }
 
   /** Must be called once, however the call ends. */

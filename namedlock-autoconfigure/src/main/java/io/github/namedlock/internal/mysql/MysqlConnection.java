@@ -1,7 +1,5 @@
 package io.github.namedlock.internal.mysql;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import io.github.namedlock.internal.server.LockCommand;
 import io.github.namedlock.internal.server.LockConnection;
 import io.github.namedlock.internal.server.SessionFailure;
@@ -10,7 +8,6 @@ import io.github.namedlock.internal.server.Spelling;
 import java.sql.SQLException;
 import java.sql.SQLWarning;
 import java.sql.Statement;
-import java.util.HexFormat;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
@@ -49,6 +46,11 @@ final class MysqlConnection implements LockConnection {
     id = Long.toString(identity.id());
   }
 
+  /** For a connection that serves the tables, and so has no locks to lose. */
+  Statement statement() {
+    return statement;
+  }
+
   @Override
   public long id() {
     return identity.id();
@@ -82,7 +84,7 @@ final class MysqlConnection implements LockConnection {
           cased.isEmpty()
               ? ""
               : query("SELECT HEX(LOWER(CONVERT(" + Sql.literal(cased) + " USING utf8)))");
-      spelling = new Spelling(identity.prefix(), cased, fromHex(lower));
+      spelling = new Spelling(identity.prefix(), cased, Sql.fromHex(lower));
     }
     return spelling;
   }
@@ -231,12 +233,8 @@ final class MysqlConnection implements LockConnection {
         command.setAnswer(number == 1 ? LockCommand.GRANTED : Math.max(0, number - 1));
       }
       case RELEASE, PROBE, PEEK, IS_FREE, WRITABLE -> command.setAnswer(Long.parseLong(answer));
-      case ADDRESS -> command.setText(answer.equals("-") ? "" : fromHex(answer));
+      case ADDRESS -> command.setText(answer.equals("-") ? "" : Sql.fromHex(answer));
     }
-  }
-
-  private static String fromHex(String hex) {
-    return new String(HexFormat.of().parseHex(hex), UTF_8);
   }
 
   private String query(String sql) {

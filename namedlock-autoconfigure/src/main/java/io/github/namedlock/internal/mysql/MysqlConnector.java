@@ -40,10 +40,14 @@ public final class MysqlConnector implements LockConnection.Factory {
 
   @Override
   public LockConnection open() {
+    return connect();
+  }
+
+  MysqlConnection connect() {
     return open(connections::borrow, prefix, true);
   }
 
-  private LockConnection open(
+  private MysqlConnection open(
       Callable<ConnectionSource.Borrowed> source, @Nullable String prefix, boolean tryEachHost) {
     ConnectionSource.Borrowed borrowed = null;
     try {
@@ -60,7 +64,7 @@ public final class MysqlConnector implements LockConnection.Factory {
   }
 
   /** A driver stops at the first host that answers, even if that one is read-only. */
-  private LockConnection openWritable(List<Drivers.Host> hosts, @Nullable String prefix) {
+  private MysqlConnection openWritable(List<Drivers.Host> hosts, @Nullable String prefix) {
     SessionFailure failure = null;
     for (Drivers.Host host : hosts) {
       try {
@@ -75,7 +79,7 @@ public final class MysqlConnector implements LockConnection.Factory {
     throw requireNonNull(failure);
   }
 
-  private LockConnection prepare(
+  private MysqlConnection prepare(
       ConnectionSource.Borrowed borrowed, @Nullable String givenPrefix, boolean tryEachHost)
       throws SQLException {
     Connection connection = borrowed.connection();

@@ -45,6 +45,11 @@ final class Sql {
     return literal(new StringBuilder(), text).toString();
   }
 
+  /** Reads text that was selected as {@code HEX(…)}, which no connection's character set alters. */
+  static String fromHex(String hex) {
+    return new String(HexFormat.of().parseHex(hex), UTF_8);
+  }
+
   /** A statement that the driver passes on as written. */
   static Statement statement(Connection connection) throws SQLException {
     Statement statement = connection.createStatement();

@@ -20,7 +20,12 @@ import org.jspecify.annotations.Nullable;
 final class Batch {
 
   /** Even on a session with very many names, a statement then takes a small part of the lease. */
-  static final int MAX_COMMANDS = 1000;
+  private static final int MAX_COMMANDS = 1000;
+
+  /** Unlike a take or release, a peek costs the same however many names the session holds. */
+  private static final int PEEKS_PER_COMMAND = 8;
+
+  private static final int MAX_WEIGHT = MAX_COMMANDS * PEEKS_PER_COMMAND;
 
   /** One caller's commands, which are answered or fail together. */
   static final class Request {
@@ -76,16 +81,21 @@ final class Batch {
     this.state = state;
     Request first = queue.element();
     secondTry = first.secondTry;
+    int weight = 0;
     for (Request next : queue) {
-      if (next != first
-          && (first.goesAlone()
-              || next.goesAlone()
-              || commands.size() + next.commands.size() > MAX_COMMANDS)) {
+      for (LockCommand command : next.commands) {
+        weight += weight(command);
+      }
+      if (next != first && (first.goesAlone() || next.goesAlone() || weight > MAX_WEIGHT)) {
         break;
       }
       requests.add(next);
       commands.addAll(next.commands);
     }
+  }
+
+  private static int weight(LockCommand command) {
+    return command.kind() == LockCommand.Kind.PEEK ? 1 : PEEKS_PER_COMMAND;
   }
 
   int size() {
@@ -157,11 +167,14 @@ final class Batch {
   }
 
   private void run(List<LockCommand> all) {
-    for (int from = 0; from < all.size(); from += MAX_COMMANDS) {
+    for (int from = 0, to = 0; from < all.size(); from = to) {
       if (!state.isValid()) {
         throw state.failure();
       }
-      List<LockCommand> statement = all.subList(from, Math.min(all.size(), from + MAX_COMMANDS));
+      for (int weight = 0; to < all.size() && weight < MAX_WEIGHT; to++) {
+        weight += weight(all.get(to));
+      }
+      List<LockCommand> statement = all.subList(from, to);
       long sentAt = System.nanoTime();
       try {
         connection.run(statement);

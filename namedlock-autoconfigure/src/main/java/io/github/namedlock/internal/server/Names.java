@@ -75,7 +75,8 @@ public final class Names {
     return HELPER + "n" + sessionId + ":" + position + ":" + (int) character;
   }
 
-  static String digest(String text, int bytes) {
+  /** The first bytes of its SHA-256, in hexadecimal. */
+  public static String digest(String text, int bytes) {
     return HexFormat.of().formatHex(SHA_256.get().digest(text.getBytes(UTF_8)), 0, bytes);
   }
 

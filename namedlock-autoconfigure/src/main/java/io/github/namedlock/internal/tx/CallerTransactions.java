@@ -4,6 +4,7 @@ import io.github.namedlock.NamedLockException;
 import io.github.namedlock.internal.core.LockPlan;
 import io.github.namedlock.internal.core.LockScope;
 import io.github.namedlock.internal.server.LockName;
+import io.github.namedlock.internal.tables.RunAttempt;
 import java.sql.SQLException;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -95,6 +96,22 @@ final class CallerTransactions {
   /** Whether the last thing that the thread did since a time was the method's own fenced commit. */
   boolean endedWithOwnCommit(MethodTransaction method, long since) {
     return method.starts(tracker.lastCommitAfter(since));
+  }
+
+  /** Has a job's run marked done with the commit of the method's own transaction. */
+  JobCommit expectJobCommit(RunAttempt attempt, MethodTransaction method, LockScope scope) {
+    if (attempt.hasRetries() && !method.suspendsCaller() && !inReach().isEmpty()) {
+      throw new NamedLockException(
+          "A job with attempts was called inside a transaction, whose commit would come after its"
+              + " run is marked done. So "
+              + attempt
+              + " did not start. Order the advice that starts the transaction after the lock's.",
+          null,
+          scope.name());
+    }
+    JobCommit job = new JobCommit(attempt, method, scope);
+    tracker.expect(job);
+    return job;
   }
 
   private List<OpenTransaction> inReach() {

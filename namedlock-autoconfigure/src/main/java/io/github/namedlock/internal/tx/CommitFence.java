@@ -15,7 +15,6 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.WeakHashMap;
 import java.util.concurrent.ConcurrentHashMap;
@@ -34,15 +33,20 @@ public final class CommitFence {
   /** Where transactions go. A URL alone does not say, as one name can lead to several servers. */
   private record Route(@Nullable Object manager, @Nullable String url) {}
 
+  /**
+   * A route to the locks' server, with its guards' timeouts, or null if it cannot carry a guard.
+   */
+  private record OnLockServer(@Nullable GuardTimeouts timeouts) {}
+
   private final LockEngine engine;
   private final TransactionTracker tracker;
   private final OpenGuards openGuards;
 
   /**
-   * The routes to the locks' server, each with its guards' timeouts, or empty if it cannot carry a
-   * guard. They are kept for good: after a failover, a missing token must mean lost.
+   * The routes to the locks' server. They are kept for good: after a failover, a missing token must
+   * mean lost.
    */
-  private final Map<Route, Optional<GuardTimeouts>> toSameServer = new ConcurrentHashMap<>();
+  private final Map<Route, OnLockServer> toSameServer = new ConcurrentHashMap<>();
 
   /** The routes that do not lead to a lock session's server. The next session may be elsewhere. */
   private final Map<LeasedSession, Set<Route>> toAnotherServer =
@@ -79,15 +83,24 @@ public final class CommitFence {
     List<LocalHold> alone = new ArrayList<>(holds.size());
     List<LocalHold> shared = new ArrayList<>(0);
     holds.forEach(hold -> (hold.isShared() ? shared : alone).add(hold));
+    JobCommit job = transaction.job;
+    OnLockServer sameServer = null;
     try {
-      CommitGuard guard =
-          connection == null || alone.isEmpty()
-              ? null
-              : newGuard(transaction, connection, alone.get(0).serverLock().session());
+      CommitGuard guard = null;
+      if (connection != null && (!alone.isEmpty() || job != null)) {
+        sameServer =
+            onLockServer(
+                transaction,
+                connection,
+                (alone.isEmpty() ? holds : alone).get(0).serverLock().session());
+        GuardTimeouts timeouts =
+            sameServer == null || alone.isEmpty() ? null : sameServer.timeouts();
+        guard = timeouts == null ? null : new CommitGuard(connection, timeouts);
+      }
       if (guard != null
           && !transaction.guards.take(
               guard, unguarded(alone), engine.client().lease(), openGuards)) {
-        loseOneOf(sessions(alone));
+        loseOneOf(LocalHold.sessions(alone));
       }
       confirm(guard == null ? holds : shared);
     } catch (SQLException e) {
@@ -99,13 +112,17 @@ public final class CommitFence {
           e,
           holds.get(0).name().onServer());
     }
+    if (job != null) {
+      // Under the guard, a node that freezes keeps the run's row locked for no longer than a lease.
+      job.beforeCommit(sameServer == null ? null : connection);
+    }
     refuseIfLost(holds);
     transaction.fenced = true;
   }
 
   /** The plain check. It is all that a transaction which belongs to no thread can have. */
   void confirm(List<LocalHold> holds) {
-    sessions(holds).forEach(LeasedSession::confirm);
+    LocalHold.sessions(holds).forEach(LeasedSession::confirm);
     refuseIfLost(holds);
   }
 
@@ -138,41 +155,37 @@ public final class CommitFence {
     return unguarded;
   }
 
-  private static List<LeasedSession> sessions(List<LocalHold> holds) {
-    return holds.stream().map(hold -> hold.serverLock().session()).distinct().toList();
-  }
-
-  /** Null if the connection is on another server than the lock session, or cannot carry a guard. */
-  private @Nullable CommitGuard newGuard(
+  /** Null if the connection is on another server than the lock session. */
+  private @Nullable OnLockServer onLockServer(
       OpenTransaction transaction, Connection connection, LeasedSession lockSession)
       throws SQLException {
     if (lockSession.connection().isInProcess()) {
       return null;
     }
     Route route = new Route(transaction.manager, connection.getMetaData().getURL());
-    Optional<GuardTimeouts> timeouts = toSameServer.get(route);
-    if (timeouts == null) {
+    OnLockServer known = toSameServer.get(route);
+    if (known == null) {
       Set<Route> elsewhere =
           toAnotherServer.computeIfAbsent(lockSession, unused -> ConcurrentHashMap.newKeySet());
       if (elsewhere.contains(route) || !CommitGuard.sees(connection, lockSession.connection())) {
         elsewhere.add(route);
         return null;
       }
-      timeouts = probe(connection);
-      toSameServer.put(route, timeouts);
+      known = new OnLockServer(probe(connection));
+      toSameServer.put(route, known);
     }
-    return timeouts.map(known -> new CommitGuard(connection, known)).orElse(null);
+    return known;
   }
 
-  private static Optional<GuardTimeouts> probe(Connection connection) throws SQLException {
+  private static @Nullable GuardTimeouts probe(Connection connection) throws SQLException {
     if (CommitGuard.worksOn(connection)) {
-      return Optional.of(GuardTimeouts.of(connection));
+      return GuardTimeouts.of(connection);
     }
     new BackgroundLog(CommitFence.class)
         .warn(
             "Something between the application and the server swallows SET statements, so"
                 + " commits are checked without a guard");
-    return Optional.empty();
+    return null;
   }
 
   /** The transaction's server did not confirm the locks, whatever their sessions believe. */

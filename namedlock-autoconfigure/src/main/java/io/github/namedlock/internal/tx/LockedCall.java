@@ -8,6 +8,8 @@ import io.github.namedlock.internal.core.LocalHold;
 import io.github.namedlock.internal.core.LockEngine;
 import io.github.namedlock.internal.core.LockScope;
 import io.github.namedlock.internal.server.Names;
+import io.github.namedlock.internal.tables.OptionalTables;
+import io.github.namedlock.internal.tables.RunAttempt;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
@@ -18,9 +20,11 @@ public final class LockedCall implements HeldLock {
   private final LockEngine engine;
   final LockScope scope;
   private final CallerTransactions transactions;
+  private final OptionalTables tables;
   private final MethodTransaction method;
   private final long startedAt = System.nanoTime();
   private volatile @Nullable NamedLockException uncommitted;
+  private volatile @Nullable JobCommit job;
   private volatile boolean reportedLoss;
 
   final VersionConflicts versionConflicts = new VersionConflicts();
@@ -29,10 +33,12 @@ public final class LockedCall implements HeldLock {
       LockEngine engine,
       LockScope scope,
       CallerTransactions transactions,
+      OptionalTables tables,
       MethodTransaction method) {
     this.engine = engine;
     this.scope = scope;
     this.transactions = transactions;
+    this.tables = tables;
     this.method = method;
   }
 
@@ -57,6 +63,11 @@ public final class LockedCall implements HeldLock {
       throw new IllegalStateException("Lock " + Names.quote(name()) + " has been closed");
     }
     scope.holds().forEach(LockedCall::assertNotLost);
+  }
+
+  @Override
+  public long token() {
+    return Tokens.of(scope.holds(), tables, this::assertHeld);
   }
 
   static void assertNotLost(LocalHold hold) {
@@ -94,6 +105,34 @@ public final class LockedCall implements HeldLock {
     checkBeforeStart();
   }
 
+  /**
+   * Starts a job's attempt, which the call then marks done before it releases its locks. Called on
+   * the thread that is about to do the work.
+   *
+   * @return false if the work is no longer this attempt's to do
+   */
+  public boolean start(RunAttempt attempt) {
+    JobCommit expected = transactions.expectJobCommit(attempt, method, scope);
+    List<LocalHold> holds = scope.holds();
+    if (!attempt.start(holds.isEmpty() ? null : holds.get(0).serverLock().name().onServer())) {
+      return false;
+    }
+    job = expected;
+    checkBeforeStart();
+    return true;
+  }
+
+  private void markJobDone(@Nullable Throwable failure) {
+    JobCommit own = job;
+    try {
+      if (own != null) {
+        own.beforeRelease(failure == null && uncommitted == null && isHeld());
+      }
+    } catch (NamedLockException unrecorded) {
+      uncommitted = (NamedLockException) add(uncommitted, unrecorded);
+    }
+  }
+
   /** The current thread stops owning the locks, as the work goes on elsewhere. */
   public void detach() {
     uncommitted = transactions.commitCallbackWrites(scope);
@@ -128,6 +167,7 @@ public final class LockedCall implements HeldLock {
       committed = failure == null && transactions.endedWithOwnCommit(method, startedAt);
       transactions.keepLocks(scope);
       uncommitted = transactions.commitCallbackWrites(scope);
+      markJobDone(failure);
     } finally {
       scope.close(true);
       scope.awaitReleases();
@@ -145,6 +185,14 @@ public final class LockedCall implements HeldLock {
    * @return completes on a thread that must not be blocked: with the error to end in, or null
    */
   public CompletableFuture<@Nullable Throwable> exitLater(@Nullable Throwable failure) {
+    return job == null
+        ? releaseLater(failure)
+        : CompletableFuture.runAsync(() -> markJobDone(failure), engine.threads())
+            .<@Nullable Throwable>handle((marked, error) -> failure != null ? failure : error)
+            .thenCompose(this::releaseLater);
+  }
+
+  private CompletableFuture<@Nullable Throwable> releaseLater(@Nullable Throwable failure) {
     boolean first = !scope.isClosed();
     scope.close(false);
     return scope.releases().thenApply(done -> ending(failure, first ? scope.loss() : null));

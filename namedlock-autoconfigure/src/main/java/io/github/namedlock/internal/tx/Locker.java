@@ -24,6 +24,7 @@ import io.github.namedlock.internal.server.LockName;
 import io.github.namedlock.internal.server.Names;
 import io.github.namedlock.internal.server.SessionFailure;
 import io.github.namedlock.internal.server.Spelling;
+import io.github.namedlock.internal.tables.OptionalTables;
 import io.micrometer.observation.Observation;
 import io.micrometer.observation.ObservationRegistry;
 import java.time.Duration;
@@ -59,6 +60,7 @@ public final class Locker implements NamedLocks {
   private final CallerTransactions transactions;
   private final ReservedNames reserved = new ReservedNames();
   private final Leaders leaders;
+  private final OptionalTables tables;
   private volatile ObservationRegistry observations = ObservationRegistry.NOOP;
 
   public Locker(
@@ -66,9 +68,11 @@ public final class Locker implements NamedLocks {
       Defaults defaults,
       TransactionTracker tracker,
       CommitFence fence,
-      Leaders leaders) {
+      Leaders leaders,
+      OptionalTables tables) {
     this.engine = engine;
     this.leaders = leaders;
+    this.tables = tables;
     this.defaults = defaults;
     this.tracker = tracker;
     transactions = new CallerTransactions(tracker, fence);
@@ -109,7 +113,7 @@ public final class Locker implements NamedLocks {
       MethodTransaction method,
       @Nullable Object[] arguments) {
     if (names.isEmpty()) {
-      return new LockedCall(engine, engine.emptyScope(options), transactions, method);
+      return new LockedCall(engine, engine.emptyScope(options), transactions, tables, method);
     }
     Acquisition acquisition = engine.acquisition(request(names, options));
     LockScope scope = acquisition.scope();
@@ -159,7 +163,7 @@ public final class Locker implements NamedLocks {
       MethodTransaction method,
       @Nullable StaleReads staleReads,
       @Nullable Object[] arguments) {
-    LockedCall call = new LockedCall(engine, scope, transactions, method);
+    LockedCall call = new LockedCall(engine, scope, transactions, tables, method);
     // Doing without a cache loses nothing, so no call is exempt from it.
     MyBatis.forgetResults();
     Jpa.bypassCachesIf(() -> true);
@@ -197,7 +201,7 @@ public final class Locker implements NamedLocks {
     }
     Acquisition acquisition = engine.detachedAcquisition(request(names, options));
     LockScope scope = acquisition.scope();
-    LockedCall call = new LockedCall(engine, scope, transactions, MethodTransaction.NONE);
+    LockedCall call = new LockedCall(engine, scope, transactions, tables, MethodTransaction.NONE);
     Observation observation = observe(names);
     CompletableFuture<@Nullable LockedCall> result = new CompletableFuture<>();
     Consumer<@Nullable RefusedCall> finish =
@@ -376,5 +380,10 @@ public final class Locker implements NamedLocks {
               + " thread?");
     }
     holds.forEach(LockedCall::assertNotLost);
+  }
+
+  @Override
+  public long token() {
+    return Tokens.of(engine.held(), tables, this::assertHeld);
   }
 }

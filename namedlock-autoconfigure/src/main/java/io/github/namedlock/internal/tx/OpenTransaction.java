@@ -52,6 +52,9 @@ final class OpenTransaction implements TransactionSynchronization {
   /** Whether the fence has let its commit pass. */
   boolean fenced;
 
+  /** Set if it is the own transaction of a job whose runs have rows. */
+  @Nullable JobCommit job;
+
   private final BooleanSupplier underLock;
   private Phase phase = Phase.RUNNING;
   private boolean synchronizing;

@@ -24,6 +24,9 @@ public final class TransactionTracker {
     @Nullable String lastCommit;
 
     long lastCommitAt;
+
+    /** Of the latest call of a job whose runs have rows. */
+    @Nullable JobCommit job;
   }
 
   private final ThreadLocal<ThreadState> threads = ThreadLocal.withInitial(ThreadState::new);
@@ -91,8 +94,21 @@ public final class TransactionTracker {
       @Nullable String name) {
     OpenTransaction transaction =
         new OpenTransaction(manager, execution, Objects.toString(name, ""), underLock);
-    open().add(transaction);
+    List<OpenTransaction> open = open();
+    JobCommit job = threads.get().job;
+    // One inside the job's own can be of another class's method with the same name.
+    if (job != null
+        && job.starts(transaction.name)
+        && open.stream().noneMatch(outer -> outer.job == job)) {
+      transaction.job = job;
+    }
+    open.add(transaction);
     return transaction;
+  }
+
+  /** Has the job told of the transaction that its method is about to start. */
+  void expect(JobCommit job) {
+    threads.get().job = job;
   }
 
   /**
@@ -118,6 +134,9 @@ public final class TransactionTracker {
     thread.open.remove(transaction);
     thread.lastCommit = committed && transaction.fenced ? transaction.name : null;
     thread.lastCommitAt = System.nanoTime();
+    if (committed && transaction.fenced && transaction.job != null) {
+      transaction.job.afterCommit();
+    }
     transaction.release();
   }
 

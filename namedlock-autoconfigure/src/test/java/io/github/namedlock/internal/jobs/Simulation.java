@@ -8,6 +8,7 @@ import io.github.namedlock.internal.server.InProcessServer;
 import io.github.namedlock.internal.server.LockCommand;
 import io.github.namedlock.internal.server.LockConnection;
 import io.github.namedlock.internal.server.Spelling;
+import io.github.namedlock.internal.tables.OptionalTables;
 import java.lang.reflect.Method;
 import java.time.Clock;
 import java.time.Duration;
@@ -96,7 +97,7 @@ final class Simulation {
     private final int number;
     private final int partitions = Simulation.this.partitions;
     private Duration skew;
-    private final JobRegistry registry = new JobRegistry(this, claims);
+    private final JobRegistry registry = new JobRegistry(this, OptionalTables.NONE, claims);
     private final SimulatedExecutor executor =
         new SimulatedExecutor(() -> now, Simulation.this::at);
     private final ConcurrentTaskScheduler spring = new ConcurrentTaskScheduler(executor);

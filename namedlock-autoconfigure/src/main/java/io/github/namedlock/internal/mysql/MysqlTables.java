@@ -1,0 +1,310 @@
+package io.github.namedlock.internal.mysql;
+
+import static io.github.namedlock.internal.mysql.RunColumns.text;
+import static io.github.namedlock.internal.mysql.RunColumns.time;
+
+import io.github.namedlock.RunRecord;
+import io.github.namedlock.internal.server.LibraryThreads;
+import io.github.namedlock.internal.server.LockClient;
+import io.github.namedlock.internal.tables.RunRow;
+import io.github.namedlock.internal.tables.Tables;
+import java.sql.Connection;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.function.BooleanSupplier;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The statements on the tables. Each stands alone in auto-commit, so a node that freezes keeps no
+ * row locked. Each reaches its rows by an index and constants, so none slows down as history grows.
+ */
+public final class MysqlTables implements Tables {
+  private static final int BATCH = 100;
+  private static final String UNFINISHED = "('WAITING','RUNNING')";
+
+  private final TableFormat format;
+  private final TableConnections connections;
+
+  /** With {@code create}, missing tables are made on first use. */
+  public MysqlTables(
+      MysqlConnector connector, LockClient client, LibraryThreads threads, boolean create) {
+    format = new TableFormat(create);
+    connections = new TableConnections(connector, client, threads, format);
+  }
+
+  @Override
+  public void check() {
+    connections.run(statement -> true);
+  }
+
+  @Override
+  public long nextToken() {
+    return connections.run(
+        statement -> {
+          statement.executeUpdate(
+              "UPDATE namedlock_token SET last_token=LAST_INSERT_ID(last_token+1) WHERE id=1",
+              Statement.RETURN_GENERATED_KEYS);
+          try (ResultSet token = statement.getGeneratedKeys()) {
+            if (!token.next()) {
+              throw new SQLException("namedlock_token has lost its row");
+            }
+            return token.getLong(1);
+          }
+        });
+  }
+
+  @Override
+  public boolean insert(List<RunRow> rows) {
+    return insertMissing("namedlock_run(" + RunColumns.INSERTED + ")", rows, RunColumns::values);
+  }
+
+  /** Drivers log the error for a duplicate, which here is the usual case. */
+  private <T> boolean insertMissing(String table, List<T> rows, Function<T, String> values) {
+    boolean any = false;
+    for (List<T> batch : batches(rows)) {
+      any |= update("INSERT IGNORE INTO " + table + " VALUES " + join(batch, values, ","));
+    }
+    return any;
+  }
+
+  @Override
+  public @Nullable RunRow find(RunRow.Key key) {
+    return selectRuns("WHERE " + RunColumns.hasKey(key)).stream().findAny().orElse(null);
+  }
+
+  @Override
+  public boolean replace(RunRow old, RunRow next) {
+    return update("UPDATE namedlock_run SET " + RunColumns.assignments(next) + whereUnchanged(old));
+  }
+
+  @Override
+  public boolean replaceSameAttempt(RunRow next) {
+    return update("UPDATE namedlock_run" + setIfSameAttempt(next));
+  }
+
+  /** The transaction's connection may be in another database. */
+  @Override
+  public boolean replaceSameAttempt(RunRow next, Connection transaction) {
+    try (Statement statement = Sql.statement(transaction)) {
+      return statement.executeUpdate(
+              "UPDATE " + format.database() + ".namedlock_run" + setIfSameAttempt(next))
+          > 0;
+    } catch (SQLException e) {
+      throw format.failure(e);
+    }
+  }
+
+  private static String setIfSameAttempt(RunRow row) {
+    return " SET " + RunColumns.assignments(row) + whereSameAttempt(row);
+  }
+
+  private static String whereSameAttempt(RunRow row) {
+    return " WHERE " + RunColumns.hasKey(row.key()) + " AND attempt=" + row.attempt();
+  }
+
+  private static String whereUnchanged(RunRow row) {
+    return whereSameAttempt(row) + " AND state=" + text(row.state().name());
+  }
+
+  @Override
+  public void delete(RunRow row) {
+    update("DELETE FROM namedlock_run" + whereUnchanged(row));
+  }
+
+  @Override
+  public List<RunRow> unfinished() {
+    return selectRuns("FORCE INDEX (by_state) WHERE state IN " + UNFINISHED);
+  }
+
+  @Override
+  public List<RunRow> superseded(List<RunRow> rows) {
+    return withLaterRun(
+        rows,
+        RunRow::key,
+        row ->
+            " AND attempt>0 AND (part="
+                + row.key().part()
+                + " OR parts<>"
+                + row.record().partitions()
+                + ")");
+  }
+
+  /** One subquery for each, because a server reads all of a job's rows for a correlated one. */
+  private <T> List<T> withLaterRun(
+      List<T> rows, Function<T, RunRow.Key> key, Function<T, String> condition) {
+    List<T> found = new ArrayList<>();
+    for (List<T> batch : batches(rows)) {
+      String questions =
+          join(
+              batch,
+              row ->
+                  "EXISTS(SELECT 1 FROM namedlock_run FORCE INDEX (PRIMARY) WHERE run_key="
+                      + text(key.apply(row).runKey())
+                      + " AND run_number>"
+                      + key.apply(row).number()
+                      + condition.apply(row)
+                      + ")",
+              ",");
+      String answers = select("SELECT CONCAT(" + questions + ")", row -> row.getString(1)).get(0);
+      IntStream.range(0, batch.size())
+          .filter(i -> answers.charAt(i) == '1')
+          .forEach(i -> found.add(batch.get(i)));
+    }
+    return found;
+  }
+
+  @Override
+  public List<RunRecord> history(String jobKey, int limit) {
+    return selectRuns(
+            "FORCE INDEX (by_job) WHERE job_key="
+                + text(jobKey)
+                + " ORDER BY due DESC LIMIT "
+                + limit)
+        .stream()
+        .map(RunRow::record)
+        .toList();
+  }
+
+  /** It reads first and deletes by key, so that it locks no row that stays. */
+  @Override
+  public void deleteOlderThan(Duration age, BooleanSupplier goOn) {
+    record Old(RunRow.Key key, String due) {}
+    String after = "";
+    while (goOn.getAsBoolean()) {
+      List<Old> old =
+          select(
+              "SELECT run_key,run_number,part,CONCAT(due) FROM namedlock_run FORCE INDEX (by_due)"
+                  + " WHERE due<UTC_TIMESTAMP()-INTERVAL "
+                  + age.toSeconds()
+                  + " SECOND AND state NOT IN "
+                  + UNFINISHED
+                  + after
+                  + " ORDER BY due,run_key LIMIT "
+                  + BATCH,
+              row -> new Old(RunColumns.readKey(row), text(row.getString(4))));
+      List<Old> spent = withLaterRun(old, Old::key, row -> "");
+      if (!spent.isEmpty()) {
+        update(
+            "DELETE FROM namedlock_run WHERE "
+                + join(spent, row -> RunColumns.hasKey(row.key()), " OR "));
+      }
+      if (old.size() < BATCH) {
+        return;
+      }
+      // The last run may have further parts, which are read again unless they stay.
+      Old last = old.get(BATCH - 1);
+      after =
+          " AND (due>"
+              + last.due()
+              + " OR due="
+              + last.due()
+              + " AND run_key"
+              + (spent.contains(last) ? ">=" : ">")
+              + text(last.key().runKey())
+              + ")";
+    }
+  }
+
+  @Override
+  public void pause(String jobKey, String job) {
+    update(
+        "INSERT INTO namedlock_pause(job_key,job) VALUES ("
+            + text(jobKey)
+            + ","
+            + text(job)
+            + ") ON DUPLICATE KEY UPDATE resumed=NULL");
+  }
+
+  @Override
+  public void resume(String jobKey, Instant now) {
+    update(
+        "UPDATE namedlock_pause SET resumed="
+            + time(now)
+            + " WHERE job_key="
+            + text(jobKey)
+            + " AND resumed IS NULL");
+  }
+
+  @Override
+  public Instant pausedUntil(String jobKey) {
+    return selectTime("SELECT CONCAT(resumed) FROM namedlock_pause WHERE job_key=" + text(jobKey))
+        .orElse(Instant.MIN);
+  }
+
+  @Override
+  public void register(List<Registration> schedules) {
+    insertMissing(
+        "namedlock_schedule(schedule_key,job,registered)",
+        schedules,
+        one -> "(" + text(one.scheduleKey()) + "," + text(one.job()) + "," + time(one.at()) + ")");
+  }
+
+  @Override
+  public Instant registeredAt(String scheduleKey) {
+    return selectTime(
+            "SELECT CONCAT(registered) FROM namedlock_schedule WHERE schedule_key="
+                + text(scheduleKey))
+        .orElse(Instant.MAX);
+  }
+
+  @Override
+  public void disconnect() {
+    connections.closeIdle();
+  }
+
+  /** A NULL stands for a time that has not come. */
+  private Optional<Instant> selectTime(String sql) {
+    return select(
+            sql,
+            row -> Objects.requireNonNullElse(RunColumns.readTime(row.getString(1)), Instant.MAX))
+        .stream()
+        .findAny();
+  }
+
+  private List<RunRow> selectRuns(String rest) {
+    return select(
+        "SELECT " + RunColumns.SELECTED + " FROM namedlock_run " + rest, RunColumns::read);
+  }
+
+  private <T> List<T> select(String sql, Reader<T> reader) {
+    return connections.run(
+        statement -> {
+          List<T> all = new ArrayList<>();
+          try (ResultSet rows = statement.executeQuery(sql)) {
+            while (rows.next()) {
+              all.add(reader.read(rows));
+            }
+          }
+          return all;
+        });
+  }
+
+  private interface Reader<T> {
+    T read(ResultSet row) throws SQLException;
+  }
+
+  /** Returns whether it met a row. */
+  private boolean update(String sql) {
+    return connections.run(statement -> statement.executeUpdate(sql) > 0);
+  }
+
+  private static <T> String join(List<T> items, Function<T, String> sql, String separator) {
+    return items.stream().map(sql).collect(Collectors.joining(separator));
+  }
+
+  private static <T> List<List<T>> batches(List<T> all) {
+    return IntStream.iterate(0, from -> from < all.size(), from -> from + BATCH)
+        .mapToObj(from -> all.subList(from, Math.min(all.size(), from + BATCH)))
+        .toList();
+  }
+}

@@ -1,0 +1,86 @@
+package io.github.namedlock.internal.tables;
+
+import io.github.namedlock.RunRecord;
+import java.sql.Connection;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The rows that nodes share, on the server or in memory. Any thread may call it. A method may
+ * block, and throws {@link SessionFailure} if it gets no answer, after which it may still have
+ * taken effect.
+ */
+public interface Tables {
+
+  /** One cron schedule of a job, and when a node first had it. */
+  record Registration(String scheduleKey, String job, Instant at) {}
+
+  /** What {@link #pausedUntil} gives for a job that is paused now. */
+  Instant STILL_PAUSED = Instant.MAX;
+
+  /** Checks that the tables can be used, and creates them if the settings say so. */
+  void check();
+
+  /** Greater than any that it has returned before, on any node. */
+  long nextToken();
+
+  /** Adds those that are not there yet, and returns whether it added any. */
+  boolean insert(List<RunRow> rows);
+
+  /** The row as it is now, or null if there is none. */
+  @Nullable RunRow find(RunRow.Key key);
+
+  /**
+   * Replaces a row if it still has the state and attempt of {@code old}, and says whether it did.
+   */
+  boolean replace(RunRow old, RunRow next);
+
+  /** Replaces a row in any state, if it still has the same attempt, and says whether it did. */
+  boolean replaceSameAttempt(RunRow next);
+
+  /** The same as part of a transaction on the tables' server. */
+  boolean replaceSameAttempt(RunRow next, Connection transaction);
+
+  /** Deletes a row if it still has this state and attempt. */
+  void delete(RunRow row);
+
+  /** The rows of all jobs that are waiting or running. */
+  List<RunRow> unfinished();
+
+  /**
+   * Those of the rows for which a later run has started the same part, or is split in another way.
+   */
+  List<RunRow> superseded(List<RunRow> rows);
+
+  /** The latest first. */
+  List<RunRecord> history(String jobKey, int limit);
+
+  /**
+   * Deletes finished rows that were due longer ago than this, except those of each job's latest
+   * run.
+   */
+  void deleteOlderThan(Duration age, BooleanSupplier goOn);
+
+  void pause(String jobKey, String job);
+
+  /** Does nothing unless the job is paused. */
+  void resume(String jobKey, Instant now);
+
+  /**
+   * When the job's latest pause ended: {@link #STILL_PAUSED}, or {@link Instant#MIN} if it had
+   * none.
+   */
+  Instant pausedUntil(String jobKey);
+
+  /** Adds those that are not there yet. */
+  void register(List<Registration> schedules);
+
+  /** {@link Instant#MAX} if it is not registered. */
+  Instant registeredAt(String scheduleKey);
+
+  /** Closes the connections that are idle. The next call opens one again. */
+  void disconnect();
+}
