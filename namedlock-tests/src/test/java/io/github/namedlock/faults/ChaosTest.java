@@ -32,27 +32,40 @@ import org.junit.jupiter.api.parallel.Isolated;
 /**
  * Three nodes work under every kind of lock, as {@link Bookkeeper} says, in a seeded mix of faults.
  * Each read-modify-write booking also adds a ledger row, so a lost update shows as fewer in the
- * totals than there are rows.
+ * totals than there are rows. They also run the jobs of {@link Billers}.
  */
 @Isolated
 @Execution(ExecutionMode.SAME_THREAD)
-@Timeout(value = 30, unit = TimeUnit.MINUTES)
+@Timeout(value = 2, unit = TimeUnit.HOURS)
 @Tag("any-boot")
 class ChaosTest extends ServerTest {
   private static final Duration LENGTH = Duration.ofSeconds(Long.getLong("chaos.seconds", 6));
+  private static final int FEWEST_FAULTS = Integer.getInteger("chaos.faults", 0);
   private static final long SEED = Long.getLong("chaos.seed", 1);
 
-  /** The rows of exclusive holders, writers, leaders, readers and holders of permits. */
+  /** The rows of exclusive holders, writers, leaders, readers and holders of permits, and jobs. */
   private static final List<String> WORK =
       List.of(
           "ledger WHERE account < 3",
           "ledger WHERE account = 3",
           "ledger WHERE account = 4",
           "audit",
-          "visit");
+          "visit",
+          "invoice WHERE job = 'quick'",
+          "invoice WHERE job = 'steady'",
+          "invoice WHERE job = 'split'");
 
   private static final List<String> NAMES =
-      List.of("account:1", "account:2", "journal", "clerk", "desk");
+      List.of(
+          "account:1",
+          "account:2",
+          "journal",
+          "clerk",
+          "desk",
+          "quick",
+          "steady",
+          "split:part-1",
+          "split:part-6");
 
   private final Random random = new Random(SEED);
   private final List<Relay> relays = new ArrayList<>();
@@ -69,18 +82,20 @@ class ChaosTest extends ServerTest {
 
   @Test
   void noUpdateIsLostAndEveryNameEndsFree() throws Exception {
-    startNodes();
+    startNodes("namedlock.tables=create");
+    Instant start = Instant.now();
     List<String> ownTrouble =
         List.of("block-log", "overflow account:1", "fill-heap 500", "unblock-log");
     ownTrouble.forEach(nodes.get(0).jvm::send);
     for (Instant end = Instant.now().plus(LENGTH);
-        Instant.now().isBefore(end);
-        sleep(10 + random.nextInt(40))) {
+        Instant.now().isBefore(end) || faultCount() < FEWEST_FAULTS;
+        sleep(5 + random.nextInt(30))) {
       heal(Instant.now());
       nodes.forEach(node -> node.jvm.requireAlive());
       inject(random.nextInt(3));
     }
     heal(Instant.MAX);
+    Duration length = Duration.between(start, Instant.now());
     for (String rows : WORK) {
       long before = count("COUNT(*) FROM %s." + rows);
       eventually(
@@ -98,8 +113,8 @@ class ChaosTest extends ServerTest {
         "Chaos on %s, seed %d, %s: %d faults %s, rows %s, %d lost%n",
         own.version(),
         SEED,
-        LENGTH,
-        faults.values().stream().mapToInt(n -> n).sum(),
+        length,
+        faultCount(),
         faults,
         WORK.stream().map(rows -> rows + ": " + count("COUNT(*) FROM %s." + rows)).toList(),
         lostUpdates());
@@ -109,6 +124,59 @@ class ChaosTest extends ServerTest {
         .isZero();
     assertThat(mostVisitsAtOnce()).isEqualTo(2);
     eventually(() -> assertThat(holders()).isEmpty());
+    assertEachRunCommittedOnceOrWasSuperseded();
+  }
+
+  private int faultCount() {
+    return faults.values().stream().mapToInt(n -> n).sum();
+  }
+
+  /** The jobs go on meanwhile, so this is about the runs that were due before it was called. */
+  private void assertEachRunCommittedOnceOrWasSuperseded() {
+    String due =
+        "due < '"
+            + outsider.sql.queryForObject("SELECT CONCAT(UTC_TIMESTAMP(6))", String.class)
+            + "'";
+    eventually(
+        () ->
+            assertThat(
+                    rows(
+                        "* FROM %s.namedlock_run WHERE state IN ('WAITING', 'RUNNING') AND " + due))
+                .isEmpty());
+    System.out.println(
+        "Runs: "
+            + rows(
+                "job, state, COUNT(*) runs, SUM(attempt > 1) retried FROM %s.namedlock_run WHERE "
+                    + due
+                    + " GROUP BY job, state"));
+    assertThat(rows("job, due, part FROM %s.invoice GROUP BY job, due, part HAVING COUNT(*) > 1"))
+        .as("committed twice")
+        .isEmpty();
+    assertThat(
+            rows(
+                "r.job, r.due, r.part, state, outcome FROM %s.namedlock_run r LEFT JOIN %s.invoice"
+                    + " i USING (job, due, part) WHERE r."
+                    + due
+                    + " AND state <> IF(i.job IS NULL, 'SUPERSEDED', 'DONE')"))
+        .as("neither done with its invoice, nor superseded without one")
+        .isEmpty();
+    assertThat(
+            rows(
+                "* FROM %s.invoice LEFT JOIN %s.namedlock_run USING (job, due, part) WHERE state IS"
+                    + " NULL"))
+        .as("with no row")
+        .isEmpty();
+    assertThat(
+            rows(
+                "* FROM %s.namedlock_run r WHERE state = 'SUPERSEDED' AND NOT EXISTS (SELECT 1 FROM"
+                    + " %s.namedlock_run later WHERE later.run_key = r.run_key AND later.part ="
+                    + " r.part AND later.run_number > r.run_number AND later.attempt > 0)"))
+        .as("superseded by nothing")
+        .isEmpty();
+  }
+
+  private List<Map<String, Object>> rows(String select) {
+    return outsider.sql.queryForList("SELECT " + select.replace("%s", database));
   }
 
   private long mostVisitsAtOnce() {
@@ -142,6 +210,7 @@ class ChaosTest extends ServerTest {
             "CREATE TABLE %s.ledger (id INT AUTO_INCREMENT PRIMARY KEY, account INT, seen INT, node"
                 + " BIGINT, at DATETIME(3) DEFAULT NOW(3))",
             "CREATE TABLE %s.audit (moved INT)",
+            "CREATE TABLE %s.invoice (job VARCHAR(10), due DATETIME(6), part INT, KEY (job, due))",
             "CREATE TABLE %s.visit (came DATETIME(6), went DATETIME(6))")
         .forEach(sql -> outsider.sql.execute(sql.replace("%s", database)));
     for (int i = 0; i < 3; i++) {
@@ -157,7 +226,8 @@ class ChaosTest extends ServerTest {
                 Stream.of(properties),
                 Stream.of(
                     "-Xmx64m",
-                    "spring.datasource.hikari.maximum-pool-size=6",
+                    "spring.datasource.hikari.maximum-pool-size=8",
+                    "spring.task.scheduling.pool.size=3",
                     "spring.datasource.hikari.connection-timeout=1000"))
             .toArray(String[]::new);
     ChildNode node = closeLater(new ChildNode(server, server.url(database, relays.get(i)), all));
@@ -214,7 +284,12 @@ class ChaosTest extends ServerTest {
       ChildJvm jvm = nodes.get(i).jvm;
       last("process " + i, "SIGSTOP", millis, () -> jvm.signal("STOP"), () -> jvm.signal("CONT"));
     } else if (roll < 9980) {
-      last("process " + i, "SIGKILL", 0, nodes.get(i)::close, () -> nodes.set(i, startNode(i)));
+      last(
+          "process " + i,
+          "SIGKILL",
+          0,
+          nodes.get(i)::close,
+          () -> nodes.set(i, startNode(i, "namedlock.tables=create")));
     } else if (roll < 9992) {
       last("server", "read-only", 1200, () -> setReadOnly("ON"), () -> setReadOnly("OFF"));
     } else {
@@ -270,11 +345,8 @@ class ChaosTest extends ServerTest {
 
   /** The bookings that read the same total, which say who overwrote whom. */
   private String bookingsOfOneTotal() {
-    return outsider
-        .sql
-        .queryForList(
-            "SELECT * FROM %s.ledger WHERE (account, seen) IN (SELECT account, seen FROM %s.ledger GROUP BY account, seen HAVING COUNT(*) > 1) LIMIT 40"
-                .replace("%s", database))
+    return rows("* FROM %s.ledger WHERE (account, seen) IN (SELECT account, seen FROM %s.ledger"
+            + " GROUP BY account, seen HAVING COUNT(*) > 1) LIMIT 40")
         .toString();
   }
 

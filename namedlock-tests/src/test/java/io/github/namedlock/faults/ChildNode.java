@@ -129,7 +129,8 @@ final class ChildNode implements AutoCloseable {
   private static App start(String[] properties) {
     while (true) {
       try {
-        return new App(Counter.class, Bookkeeper.Books.class, NamedLockRegistryUser.class)
+        return new App(
+                Counter.class, Bookkeeper.Books.class, Billers.class, NamedLockRegistryUser.class)
             .with(properties)
             .start();
       } catch (InvalidLockException readOnly) {

@@ -90,8 +90,18 @@ class RollingDeployTest extends ServerTest {
   @ParameterizedTest
   @FieldSource("COMMITS")
   void neitherRepeatsTheOthersScheduledRuns(String commit) throws Exception {
+    assertNoRunIsRepeated(commit, "none");
+  }
+
+  @ParameterizedTest
+  @FieldSource("COMMITS")
+  void norDoesItIfOnlyTodaysHasTables(String commit) throws Exception {
+    assertNoRunIsRepeated(commit, "create");
+  }
+
+  private void assertNoRunIsRepeated(String commit, String tables) throws Exception {
     Node earlier = new Node(Builds.of(commit), "jobs=true");
-    Node today = new Node(Builds.TODAY, "jobs=true");
+    Node today = new Node(Builds.TODAY, "jobs=true", "namedlock.tables=" + tables);
     for (Node node : List.of(earlier, today)) {
       node.tell("ping", "done");
       node.awaitRuns(() -> assertThat(node.runs).isNotEmpty());

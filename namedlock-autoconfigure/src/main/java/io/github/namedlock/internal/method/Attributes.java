@@ -70,12 +70,12 @@ record Attributes(Method method, Environment environment) {
   }
 
   /** Builds options, and turns their objection to a value into one that names the method. */
-  <T> T checked(Supplier<T> options) {
+  <T> T checked(String what, Supplier<T> options) {
     try {
       return options.get();
     } catch (IllegalArgumentException e) {
       throw new InvalidLockException(
-          method, String.valueOf(e.getMessage()), "Correct that attribute, or leave it out.");
+          method, String.valueOf(e.getMessage()), "Correct " + what + ", or leave it out.");
     }
   }
 }

@@ -34,6 +34,7 @@ final class JobSettings {
       return options;
     }
     return attributes.checked(
+        "that attribute",
         () ->
             options
                 .withId(attributes.text(job.id()))

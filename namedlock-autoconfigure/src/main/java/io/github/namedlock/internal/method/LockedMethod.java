@@ -70,7 +70,8 @@ public final class LockedMethod {
         attributes.count("permits", lock.permits(), "from 1 to " + LockOptions.MAX_PERMITS);
     options =
         attributes
-            .checked(() -> LockOptions.defaults().withMode(lock.mode()).withPermits(permits))
+            .checked(
+                "permits", () -> LockOptions.defaults().withMode(lock.mode()).withPermits(permits))
             .withTimeout(attributes.duration("timeout", lock.timeout()))
             .withPrefixed(lock.prefixed())
             .withHoldAtLeast(attributes.span("holdAtLeast", lock.holdAtLeast()))

@@ -35,7 +35,10 @@ final class TableConnections {
 
   private static final long QUIET_NANOS = SECONDS.toNanos(60);
 
-  /** It must be safe to do twice, as it is done again if a connection turns out to be broken. */
+  /**
+   * It must be safe to do twice, as it is done again after an error, which may be a broken
+   * connection.
+   */
   interface Work<T extends @Nullable Object> {
     T run(Statement statement) throws SQLException;
   }
@@ -104,20 +107,24 @@ final class TableConnections {
     Idle used = idle.poll();
     if (used != null && used.isStale(System.nanoTime())) {
       used.connection().close(true);
-    } else if (used != null) {
-      try {
-        return runOn(used.connection(), used.beside(), work);
-      } catch (SQLException e) {
-        log.debug("A statement on the tables failed, and is sent again on a new connection", e);
-      }
+      used = null;
     }
+    try {
+      return used == null ? runOnNew(work) : runOn(used.connection(), used.beside(), work);
+    } catch (SQLException e) {
+      log.debug("A statement on the tables failed, and is sent again on a new connection", e);
+      return runOnNew(work);
+    }
+  }
+
+  private <T extends @Nullable Object> T runOnNew(Work<T> work) throws SQLException {
     LeasedSession beside = Futures.join(client.connect());
     return runOn(
         connector.connect(),
         beside,
         statement -> {
           statement.execute(
-              "SET SESSION wait_timeout="
+              "SET SESSION sql_safe_updates=0,wait_timeout="
                   + 2 * IDLE_SECONDS
                   + ",innodb_lock_wait_timeout="
                   + LOCK_WAIT_SECONDS

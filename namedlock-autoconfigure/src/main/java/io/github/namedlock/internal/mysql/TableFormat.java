@@ -25,12 +25,12 @@ final class TableFormat {
   private static final List<String> TRIALS =
       List.of(
           "INSERT INTO namedlock_run SELECT * FROM namedlock_run WHERE 0=1",
-          "UPDATE namedlock_run SET attempt=attempt WHERE 0=1 LIMIT 1",
-          "DELETE FROM namedlock_run WHERE 0=1 LIMIT 1",
+          "UPDATE namedlock_run SET attempt=attempt WHERE 0=1",
+          "DELETE FROM namedlock_run WHERE 0=1",
           "INSERT INTO namedlock_pause SELECT * FROM namedlock_pause WHERE 0=1",
-          "UPDATE namedlock_pause SET resumed=resumed WHERE 0=1 LIMIT 1",
+          "UPDATE namedlock_pause SET resumed=resumed WHERE 0=1",
           "INSERT INTO namedlock_schedule SELECT * FROM namedlock_schedule WHERE 0=1",
-          "UPDATE namedlock_token SET last_token=last_token WHERE 0=1 LIMIT 1");
+          "UPDATE namedlock_token SET last_token=last_token WHERE 0=1");
 
   private final boolean create;
   private volatile boolean tried;

@@ -1,0 +1,3 @@
+package io.github.namedlock.tables;
+
+class ServerRunsTest extends RunsContract {}
