@@ -57,7 +57,7 @@ class LogTest extends ServerTest {
     eventually(
         () ->
             assertThat(logs.lines("WARN").stream().map(line -> line.substring(5, 14)))
-                .containsExactlyInAnyOrder("Lost lock", "No lock c", "No run of", "Gave up o"));
+                .containsExactlyInAnyOrder("Lost lock", "No lock c", "No run of", "Could not"));
     assertThat(logs.lines("WARN"))
         .noneMatch(line -> line.contains("\n") || line.indexOf(0x2028) >= 0);
   }

@@ -4,8 +4,10 @@ import static java.util.concurrent.TimeUnit.MINUTES;
 
 import io.github.namedlock.RunOutcome;
 import io.github.namedlock.RunRecord.State;
+import io.github.namedlock.internal.server.BackgroundLog;
 import io.github.namedlock.internal.server.HelperSession;
 import io.github.namedlock.internal.server.LockCommand;
+import io.github.namedlock.internal.server.Names;
 import io.github.namedlock.internal.server.SessionFailure;
 import io.github.namedlock.internal.server.Spelling;
 import io.github.namedlock.internal.tables.RunRow;
@@ -29,6 +31,7 @@ import org.jspecify.annotations.Nullable;
  * <p>The timer calls {@link #tick}, and one worker at a time looks.
  */
 final class RunWatch {
+  private static final BackgroundLog log = new BackgroundLog(RunWatch.class);
   private static final Duration BETWEEN_LOOKS = Duration.ofSeconds(1);
   private static final long CLEAN_UP_NANOS = MINUTES.toNanos(10);
 
@@ -179,7 +182,19 @@ final class RunWatch {
   /** A row that a frozen committer has locked must not hold up the rest. */
   private static boolean replace(Tables tables, RunRow old, RunRow next) {
     try {
-      return tables.replace(old, next);
+      boolean replaced = tables.replace(old, next);
+      if (replaced && old.state() == State.RUNNING) {
+        log.warn(
+            "No node is at work on attempt "
+                + old.attempt()
+                + " at "
+                + old
+                + " any more, which "
+                + Names.quote(String.valueOf(old.record().node()))
+                + " had started. It is now "
+                + next.state());
+      }
+      return replaced;
     } catch (SessionFailure logged) {
       return false;
     }

@@ -34,12 +34,14 @@ public final class MysqlTables implements Tables {
 
   private final TableFormat format;
   private final TableConnections connections;
+  private final TokenCounter tokens;
 
   /** With {@code create}, missing tables are made on first use. */
   public MysqlTables(
       MysqlConnector connector, LockClient client, LibraryThreads threads, boolean create) {
     format = new TableFormat(create);
     connections = new TableConnections(connector, client, threads, format);
+    tokens = new TokenCounter(connections, threads);
   }
 
   @Override
@@ -49,18 +51,7 @@ public final class MysqlTables implements Tables {
 
   @Override
   public long nextToken() {
-    return connections.run(
-        statement -> {
-          statement.executeUpdate(
-              "UPDATE namedlock_token SET last_token=LAST_INSERT_ID(last_token+1) WHERE id=1",
-              Statement.RETURN_GENERATED_KEYS);
-          try (ResultSet token = statement.getGeneratedKeys()) {
-            if (!token.next()) {
-              throw new SQLException("namedlock_token has lost its row");
-            }
-            return token.getLong(1);
-          }
-        });
+    return tokens.next();
   }
 
   @Override

@@ -71,8 +71,13 @@ final class TableConnections {
 
   /** Waits for the result, whatever interrupts, or throws a {@link SessionFailure}. */
   <T extends @Nullable Object> T run(Work<T> work) {
+    return Futures.join(CompletableFuture.supplyAsync(() -> runHere(work), threads));
+  }
+
+  /** The same for a caller that is one of the library's workers already. */
+  <T extends @Nullable Object> T runHere(Work<T> work) {
     try {
-      return Futures.join(CompletableFuture.supplyAsync(() -> inTurn(work), threads));
+      return inTurn(work);
     } catch (SessionFailure failure) {
       if (failure != SessionFailure.SHUT_DOWN && System.nanoTime() - quietUntil >= 0) {
         quietUntil = System.nanoTime() + QUIET_NANOS;

@@ -51,7 +51,7 @@ public final class LockLog implements NamedLockListener {
     }
     if (news) {
       log.warn(
-          "Gave up on the run of "
+          "Could not start the run of "
               + event.job()
               + " due at "
               + event.due()

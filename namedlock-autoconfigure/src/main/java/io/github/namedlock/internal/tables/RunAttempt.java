@@ -9,7 +9,6 @@ import io.github.namedlock.NamedLockUnavailableException;
 import io.github.namedlock.RunOutcome;
 import io.github.namedlock.RunRecord;
 import io.github.namedlock.RunRecord.State;
-import io.github.namedlock.internal.server.Names;
 import io.github.namedlock.internal.server.SessionFailure;
 import java.sql.Connection;
 import java.time.Clock;
@@ -195,9 +194,6 @@ public final class RunAttempt {
 
   @Override
   public String toString() {
-    return "the run of "
-        + Names.quote(waiting.record().job())
-        + " due at "
-        + waiting.record().due();
+    return waiting.toString();
   }
 }

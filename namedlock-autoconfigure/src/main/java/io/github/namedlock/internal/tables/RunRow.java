@@ -4,6 +4,7 @@ import io.github.namedlock.JobOptions;
 import io.github.namedlock.RunOutcome;
 import io.github.namedlock.RunRecord;
 import io.github.namedlock.RunRecord.State;
+import io.github.namedlock.internal.server.Names;
 import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.time.Duration;
@@ -159,6 +160,15 @@ public record RunRow(
             ended,
             outcome,
             exception));
+  }
+
+  @Override
+  public String toString() {
+    return (record.partitions() == 1 ? "" : "part " + key.part() + " of ")
+        + "the run of "
+        + Names.quote(record.job())
+        + " due at "
+        + record.due();
   }
 
   private static String describe(Throwable exception) {
