@@ -5,9 +5,7 @@ import io.github.namedlock.LockOptions;
 import io.github.namedlock.NamedLocks;
 import io.github.namedlock.internal.server.Futures;
 import io.github.namedlock.testkit.ChildJvm;
-import java.lang.management.ManagementFactory;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.LongSummaryStatistics;
 import java.util.concurrent.BlockingQueue;
@@ -131,10 +129,7 @@ final class HandOvers {
   private static void killHolders(NamedLocks locks) throws InterruptedException {
     ListStatistics permit = new ListStatistics();
     ListStatistics leader = new ListStatistics();
-    List<String> command =
-        new ArrayList<>(ManagementFactory.getRuntimeMXBean().getInputArguments());
-    command.addAll(
-        List.of("-cp", System.getProperty("java.class.path"), HandOvers.class.getName(), "hold"));
+    List<String> command = Stage.childArguments(HandOvers.class, "hold");
     for (int i = 0; i < REPEATS; i++) {
       Semaphore holding = new Semaphore(0);
       ChildJvm victim =
@@ -167,7 +162,7 @@ final class HandOvers {
     Load.rate(FOUR.permits(), Duration.ofSeconds(30), thread -> locks.run("permits", FOUR, hold));
   }
 
-  private static void print(String what, ListStatistics millis) {
+  static void print(String what, ListStatistics millis) {
     System.out.printf(
         "| %s | median %.0f ms, longest %.0f ms |%n",
         what, millis.getPercentile(50), millis.getMax());

@@ -9,16 +9,18 @@ import io.github.namedlock.NamedLocks;
 import io.github.namedlock.autoconfigure.NamedLockAutoConfiguration;
 import io.github.namedlock.autoconfigure.NamedLockExtrasAutoConfiguration;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import javax.sql.DataSource;
 import org.springframework.context.annotation.AnnotationConfigApplicationContext;
+import org.springframework.core.env.MapPropertySource;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.jdbc.datasource.DataSourceTransactionManager;
 import org.springframework.transaction.annotation.EnableTransactionManagement;
 import org.springframework.transaction.annotation.Transactional;
 import reactor.core.publisher.Mono;
 
-/** An application with the starter and default settings. */
+/** An application with the starter and, unless it is given others, default settings. */
 final class Product implements AutoCloseable {
 
   /** The locked methods. */
@@ -75,7 +77,15 @@ final class Product implements AutoCloseable {
   final JdbcTemplate jdbc;
 
   Product(String url, int poolSize) {
+    this(url, poolSize, Map.of());
+  }
+
+  Product(String url, int poolSize, Map<String, Object> properties) {
     context = unstarted(url, poolSize);
+    context
+        .getEnvironment()
+        .getPropertySources()
+        .addLast(new MapPropertySource("benchmark", properties));
     context.refresh();
     work = context.getBean(Work.class);
     locks = context.getBean(NamedLocks.class);

@@ -99,6 +99,12 @@ public final class Report {
     if (wanted.test("kinds")) {
       System.out.print("\n" + fork(direct, Kinds.class.getName()));
     }
+    if (wanted.test("tables")) {
+      fork(direct, "-XX:+BackgroundCompilation", WithTables.class.getName())
+          .lines()
+          .filter(line -> line.isEmpty() || line.startsWith("|"))
+          .forEach(System.out::println);
+    }
     if (wanted.test("entities")) {
       System.out.print("\n" + fork(direct, EntityLoop.class.getName()));
     }

@@ -5,8 +5,10 @@ import static java.util.Objects.requireNonNull;
 import com.zaxxer.hikari.HikariDataSource;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.lang.management.ManagementFactory;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import org.redisson.Redisson;
 import org.redisson.api.RedissonClient;
@@ -27,6 +29,15 @@ final class Stage {
     pool.setPassword(get("password"));
     pool.setMaximumPoolSize(size);
     return pool;
+  }
+
+  /** The arguments for another JVM on the same stage. */
+  static List<String> childArguments(Class<?> main, String argument) {
+    List<String> arguments =
+        new ArrayList<>(ManagementFactory.getRuntimeMXBean().getInputArguments());
+    arguments.addAll(
+        List.of("-cp", System.getProperty("java.class.path"), main.getName(), argument));
+    return arguments;
   }
 
   static RedissonClient redisson() {

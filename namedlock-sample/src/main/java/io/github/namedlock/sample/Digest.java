@@ -1,6 +1,9 @@
 package io.github.namedlock.sample;
 
+import io.github.namedlock.JobRun;
 import io.github.namedlock.MysqlNamedLock;
+import io.github.namedlock.NamedJob;
+import java.time.Instant;
 import java.util.List;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -8,8 +11,12 @@ import org.springframework.beans.factory.annotation.Value;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.scheduling.annotation.Scheduled;
 import org.springframework.stereotype.Component;
+import org.springframework.transaction.annotation.Transactional;
 
-/** Mails every subscriber once a day, however many nodes there are. */
+/**
+ * Mails every subscriber once a day, however many nodes there are. If a node dies half-way, its
+ * mail is rolled back and another node does the run.
+ */
 @Component
 public class Digest {
   private static final Logger log = LoggerFactory.getLogger(Digest.class);
@@ -25,10 +32,16 @@ public class Digest {
 
   @Scheduled(cron = "${shop.digest.cron:0 0 8 * * *}")
   @MysqlNamedLock("digest")
+  @NamedJob(attempts = "3", backoff = "200ms", catchUp = "4h")
+  @Transactional
   public void send() throws InterruptedException {
     List<String> subscribers =
         jdbc.query("SELECT address FROM subscriber", (row, number) -> row.getString(1));
-    log.info("sends the digest to {} subscriber(s)", subscribers.size());
+    int attempt = JobRun.current().map(JobRun::attempt).orElse(1);
+    log.info(
+        "sends the digest to {} subscriber(s){}",
+        subscribers.size(),
+        attempt > 1 ? ", in attempt " + attempt : "");
     mail("digest", subscribers);
   }
 
@@ -39,7 +52,7 @@ public class Digest {
   }
 
   private void mail(String subject, List<String> addresses) throws InterruptedException {
-    long issuedAt = System.currentTimeMillis();
+    long issuedAt = JobRun.current().map(JobRun::due).orElseGet(Instant::now).toEpochMilli();
     for (String address : addresses) {
       jdbc.update("INSERT INTO mail VALUES (?, ?, ?, ?)", subject, address, node, issuedAt);
       Thread.sleep(MILLIS_PER_MAIL);

@@ -15,10 +15,14 @@ import java.util.stream.IntStream;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.jdbc.datasource.DriverManagerDataSource;
 
-/** Runs three shops on one database, kills one in mid-run, and counts the mail. */
+/**
+ * Runs three shops on one database, kills one in mid-run, and counts the mail once another has
+ * finished that run.
+ */
 public final class Demo implements AutoCloseable {
-  private static final int PERIOD_SECONDS = 4;
+  private static final int PERIOD_SECONDS = 6;
   private static final String CRON = "*/" + PERIOD_SECONDS + " * * * * *";
+  private static final int SUBSCRIBERS = 200;
   private static final String MARK = "shop> ";
 
   private record Line(String node, String text) {}
@@ -53,22 +57,23 @@ public final class Demo implements AutoCloseable {
     for (int i = 0; i < nodes.size(); i++) {
       awaitLine("migration");
     }
-    for (int i = 0; i < 3; i++) {
+    for (int i = 0; i < 2; i++) {
       awaitLine("sends the digest");
     }
 
     jdbc.batchUpdate(
         "INSERT INTO subscriber VALUES (?)",
-        IntStream.range(1, 200)
+        IntStream.range(1, SUBSCRIBERS)
             .mapToObj(i -> new Object[] {"guest" + i + "@example.com"})
             .toList());
-    String victim = awaitLine("to 200 subscriber").node();
-    jdbc.update("DELETE FROM subscriber WHERE address LIKE 'guest%'");
-    Thread.sleep(2000);
+    String victim = awaitLine("to " + SUBSCRIBERS + " subscriber").node();
+    Thread.sleep(1000);
     nodes.remove(victim).close();
-    say("demo", "killed " + victim + " with SIGKILL, two seconds into its long run");
-    for (int i = 0; i < 3; i++) {
-      awaitLine("sends the digest");
+    say("demo", "killed " + victim + " with SIGKILL, a second into its long run");
+    awaitLine("in attempt 2");
+    jdbc.update("DELETE FROM subscriber WHERE address LIKE 'guest%'");
+    for (int i = 0; i < 2; i++) {
+      awaitLine("to 1 subscriber");
     }
     Thread.sleep(500);
     nodes.values().forEach(ChildJvm::close);
@@ -79,9 +84,13 @@ public final class Demo implements AutoCloseable {
     count("unlocked digest");
     int migrations = jdbc.queryForObject("SELECT COUNT(*) FROM migration", Integer.class);
     System.out.printf("%-18s%8d%n%n", "migration", migrations);
-    boolean onceEach = repeats == 0 && migrations == 1;
+    int guests =
+        jdbc.queryForObject("SELECT COUNT(*) FROM mail WHERE address LIKE 'guest%'", Integer.class);
+    boolean onceEach = repeats == 0 && migrations == 1 && guests == SUBSCRIBERS - 1;
     System.out.println(
-        onceEach ? "No locked run was repeated." : "FAILED: a locked run was repeated.");
+        onceEach
+            ? "Another node finished the killed node's run, and every mail was sent once."
+            : "FAILED: a locked run was repeated, or left unfinished.");
     return onceEach;
   }
 

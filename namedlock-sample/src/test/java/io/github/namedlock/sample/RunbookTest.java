@@ -23,6 +23,9 @@ import org.junit.jupiter.api.TestInstance;
 import org.springframework.boot.SpringApplication;
 import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.jdbc.core.JdbcTemplate;
+import org.springframework.transaction.PlatformTransactionManager;
+import org.springframework.transaction.TransactionDefinition;
+import org.springframework.transaction.support.TransactionTemplate;
 
 /** Follows docs/operations.md over HTTP, with three nodes of the sample. */
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
@@ -101,10 +104,15 @@ class RunbookTest {
     eventually(() -> assertThat(lastOutcomes()).contains("STILL_RUNNING"));
     // That outcome can come before the long run has read its subscribers.
     JdbcTemplate jdbc = nodes.get(0).getBean(JdbcTemplate.class);
+    TransactionTemplate uncommitted =
+        new TransactionTemplate(nodes.get(0).getBean(PlatformTransactionManager.class));
+    uncommitted.setIsolationLevel(TransactionDefinition.ISOLATION_READ_UNCOMMITTED);
     eventually(
         () ->
-            assertThat(jdbc.queryForList("SELECT address FROM mail", String.class))
-                .contains("guest0"));
+            uncommitted.executeWithoutResult(
+                status ->
+                    assertThat(jdbc.queryForList("SELECT address FROM mail", String.class))
+                        .contains("guest0")));
     server.execute("DELETE FROM " + database + ".subscriber");
     String holder = (String) read(0, "namedlocks/digest", "$..holder.node").get(0);
     int node = Integer.parseInt(holder.replaceAll("sample-(\\d)@.*", "$1"));
