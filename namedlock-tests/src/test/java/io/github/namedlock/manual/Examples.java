@@ -1,4 +1,5 @@
 package io.github.namedlock.manual;
+import io.github.namedlock.RunRecord;
 
 import io.github.namedlock.HeldLock;
 import io.github.namedlock.JobRun;
@@ -156,6 +157,37 @@ class Examples {
     RunOutcome mailNow() {
       RunOutcome outcome = jobs.runNow("daily-mail").join();
       return outcome;
+    }
+  }
+
+  static class Stored {
+    @Autowired NamedJobs jobs;
+    @Autowired NamedLocks locks;
+    @Autowired JdbcTemplate jdbc;
+
+    interface Store {
+      void write(String data, long token);
+    }
+
+    @Scheduled(cron = "0 0 2 * * *", zone = "UTC")
+    @MysqlNamedLock("billing")
+    @NamedJob(attempts = "3", backoff = "30s", catchUp = "12h")
+    @Transactional
+    public void bill() {
+      jdbc.update("UPDATE counter SET total = total + 1");
+    }
+
+    List<RunRecord> lookBack() {
+      jobs.pause("billing");
+      List<RunRecord> lastTen = jobs.history("billing", 10);
+      jobs.resume("billing");
+      return lastTen;
+    }
+
+    void export(Store store, String data) {
+      try (HeldLock lock = locks.acquire("export")) {
+        store.write(data, lock.token());
+      }
     }
   }
 

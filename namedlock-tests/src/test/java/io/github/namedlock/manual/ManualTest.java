@@ -1,4 +1,5 @@
 package io.github.namedlock.manual;
+import io.github.namedlock.RunRecord;
 
 import static io.github.namedlock.support.Waits.eventually;
 import static java.nio.charset.StandardCharsets.UTF_8;
@@ -92,6 +93,20 @@ class ManualTest extends ServerTest {
     assertThat(examples.mailNow()).isEqualTo(RunOutcome.RAN);
     assertThat(jobs.runNow("invoices").join()).isEqualTo(RunOutcome.RAN);
     assertThat(outsider.total()).isOne();
+  }
+
+  @Test
+  void theExamplesOfTablesRun() {
+    outsider.createCounter();
+    App app = app(Examples.Stored.class).with("namedlock.tables=create").start();
+    Examples.Stored examples = app.get(Examples.Stored.class);
+
+    assertThat(app.get(NamedJobs.class).runNow("billing").join()).isEqualTo(RunOutcome.RAN);
+    assertThat(outsider.total()).isOne();
+    assertThat(examples.lookBack())
+        .extracting(RunRecord::state)
+        .containsExactly(RunRecord.State.DONE);
+    examples.export((data, token) -> assertThat(token).isPositive(), "data");
   }
 
   @Test
