@@ -12,7 +12,7 @@ CREATE TABLE `namedlock_pause` (
   PRIMARY KEY (`job_key`)
 ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_general_ci;
 INSERT INTO `namedlock_pause` VALUES ('7c8c3ca512d45d7d5948edad860a89b1','report',NULL);
-INSERT INTO `namedlock_pause` VALUES ('ff0dcb512d8ab2cebcca4e0a3efa0596','export','2080-01-01 02:00:00.047161');
+INSERT INTO `namedlock_pause` VALUES ('ff0dcb512d8ab2cebcca4e0a3efa0596','export','2080-01-01 02:00:00.035803');
 CREATE TABLE `namedlock_run` (
   `run_key` char(32) CHARACTER SET ascii COLLATE ascii_general_ci NOT NULL,
   `run_number` bigint(20) NOT NULL,
@@ -37,25 +37,25 @@ CREATE TABLE `namedlock_run` (
   KEY `by_state` (`state`),
   KEY `by_due` (`due`,`run_key`)
 ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_general_ci;
-INSERT INTO `namedlock_run` VALUES ('631ccfe42aa4fd9097783fc642d23ec6',3471300000,0,1,'ff0dcb512d8ab2cebcca4e0a3efa0596','e3183945a5e1047de1bd42e90d9161da','export','2080-01-01 02:00:00.000000',0,'GIVEN_UP',1,'2027-01-04 15:08:06.607265','j631ccfe42aa4fd90:running','shop@web-1/4711','2080-01-01 02:00:00.005069','2080-01-01 02:00:00.009094','FAILED','java.lang.IllegalStateException: Größe 請求 🧾\n');
-INSERT INTO `namedlock_run` VALUES ('744231d99204c4391f5ba2a1e4ba751d',3471300000,0,1,'b9f167c762bae28f50fda06ac37fdfd1','5b775df8063624397aca9e4f0a68d177','mail','2080-01-01 02:00:00.000000',0,'DONE',1,'2027-01-04 15:08:06.634182','j744231d99204c439:running','shop@web-1/4711','2080-01-01 02:00:00.035687','2080-01-01 02:00:00.036797','RAN',NULL);
-INSERT INTO `namedlock_run` VALUES ('7808d20c66aedaa6c8de460e1125d99c',3471300000040915,0,1,'b9f167c762bae28f50fda06ac37fdfd1','b9f167c762bae28f50fda06ac37fdfd1','mail','2080-01-01 02:00:00.040915',1,'DONE',1,'2027-01-04 15:08:06.641348','shop:mail','shop@web-1/4711','2080-01-01 02:00:00.043080','2080-01-01 02:00:00.043958','RAN',NULL);
-INSERT INTO `namedlock_run` VALUES ('c5d2a2c4d575d41a8e2a7f411d857df1',3471300000,0,2,'40128aa3b7a864698979450bff1a3da0','366c50a58d699b125b4ae547796c2e65','billing','2080-01-01 02:00:00.000000',0,'DONE',1,'2027-01-04 15:08:06.622672','jc4d22a891ed9ba0c:running','shop@web-1/4711','2080-01-01 02:00:00.023505','2080-01-01 02:00:00.025139','RAN',NULL);
-INSERT INTO `namedlock_run` VALUES ('c5d2a2c4d575d41a8e2a7f411d857df1',3471300000,1,2,'40128aa3b7a864698979450bff1a3da0','366c50a58d699b125b4ae547796c2e65','billing','2080-01-01 02:00:00.000000',0,'WAITING',1,'2027-01-04 15:08:26.629644','j8898620264a9f55b:running','shop@web-1/4711','2080-01-01 02:00:00.030183','2080-01-01 02:00:00.031980','FAILED','java.lang.IllegalStateException: Größe 請求 🧾\n');
-INSERT INTO `namedlock_run` VALUES ('f6dcc9545485d89043e67d6d3c746ae0',4,0,1,'40c18d2e11b3cbc90724babbd111103b','6c882b22c1a1e2ae1f00122bb2f3e045','sync','2080-01-01 01:59:57.949885',0,'DONE',1,'2027-01-04 15:08:04.578831','jf6dcc9545485d890:running','shop@web-1/4711','2080-01-01 01:59:57.975212','2080-01-01 01:59:57.981296','RAN',NULL);
+INSERT INTO `namedlock_run` VALUES ('631ccfe42aa4fd9097783fc642d23ec6',3471300000,0,1,'ff0dcb512d8ab2cebcca4e0a3efa0596','8c4e5fbcbceb486533be547f86e13692','export','2080-01-01 02:00:00.000000',0,'GIVEN_UP',1,'2027-01-04 15:26:40.124778','j631ccfe42aa4fd90:running','shop@web-1/4711','2080-01-01 02:00:00.005618','2080-01-01 02:00:00.007799','FAILED','java.lang.IllegalStateException: Größe 請求 🧾\n');
+INSERT INTO `namedlock_run` VALUES ('744231d99204c4391f5ba2a1e4ba751d',3471300000,0,1,'b9f167c762bae28f50fda06ac37fdfd1','50d0fbf34b79e4fd2fc73f430ce923a1','mail','2080-01-01 02:00:00.000000',0,'DONE',1,'2027-01-04 15:26:40.146749','j744231d99204c439:running','shop@web-1/4711','2080-01-01 02:00:00.027310','2080-01-01 02:00:00.029564','RAN',NULL);
+INSERT INTO `namedlock_run` VALUES ('7808d20c66aedaa6c8de460e1125d99c',3471300000032471,0,1,'b9f167c762bae28f50fda06ac37fdfd1','b9f167c762bae28f50fda06ac37fdfd1','mail','2080-01-01 02:00:00.032471',1,'DONE',1,'2027-01-04 15:26:40.150738','shop:mail','shop@web-1/4711','2080-01-01 02:00:00.033506','2080-01-01 02:00:00.034180','RAN',NULL);
+INSERT INTO `namedlock_run` VALUES ('c5d2a2c4d575d41a8e2a7f411d857df1',3471300000,0,2,'40128aa3b7a864698979450bff1a3da0','46b32f0ee25eefec25a70a4664ca2fb1','billing','2080-01-01 02:00:00.000000',0,'DONE',1,'2027-01-04 15:26:40.133681','jc4d22a891ed9ba0c:running','shop@web-1/4711','2080-01-01 02:00:00.015889','2080-01-01 02:00:00.017055','RAN',NULL);
+INSERT INTO `namedlock_run` VALUES ('c5d2a2c4d575d41a8e2a7f411d857df1',3471300000,1,2,'40128aa3b7a864698979450bff1a3da0','46b32f0ee25eefec25a70a4664ca2fb1','billing','2080-01-01 02:00:00.000000',0,'WAITING',1,'2027-01-04 15:27:00.138033','j8898620264a9f55b:running','shop@web-1/4711','2080-01-01 02:00:00.020124','2080-01-01 02:00:00.021255','FAILED','java.lang.IllegalStateException: Größe 請求 🧾\n');
+INSERT INTO `namedlock_run` VALUES ('f6dcc9545485d89043e67d6d3c746ae0',4,0,1,'40c18d2e11b3cbc90724babbd111103b','93f4f3e0226c1583cf632a359dc6fb65','sync','2080-01-01 01:59:58.127804',0,'DONE',1,'2027-01-04 15:26:38.254407','jf6dcc9545485d890:running','shop@web-1/4711','2080-01-01 01:59:58.134780','2080-01-01 01:59:58.137701','RAN',NULL);
 CREATE TABLE `namedlock_schedule` (
   `schedule_key` char(32) CHARACTER SET ascii COLLATE ascii_general_ci NOT NULL,
   `job` text DEFAULT NULL,
   `registered` datetime(6) NOT NULL,
   PRIMARY KEY (`schedule_key`)
 ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_general_ci;
-INSERT INTO `namedlock_schedule` VALUES ('366c50a58d699b125b4ae547796c2e65','billing','2080-01-01 01:59:57.957771');
-INSERT INTO `namedlock_schedule` VALUES ('5b775df8063624397aca9e4f0a68d177','mail','2080-01-01 01:59:57.957733');
-INSERT INTO `namedlock_schedule` VALUES ('ab541c2ab1ff6d63f66456cb6e37ecc8','report','2080-01-01 01:59:57.957781');
-INSERT INTO `namedlock_schedule` VALUES ('e3183945a5e1047de1bd42e90d9161da','export','2080-01-01 01:59:57.957777');
+INSERT INTO `namedlock_schedule` VALUES ('46b32f0ee25eefec25a70a4664ca2fb1','billing','2080-01-01 01:59:58.176679');
+INSERT INTO `namedlock_schedule` VALUES ('50d0fbf34b79e4fd2fc73f430ce923a1','mail','2080-01-01 01:59:58.176665');
+INSERT INTO `namedlock_schedule` VALUES ('8c4e5fbcbceb486533be547f86e13692','export','2080-01-01 01:59:58.176683');
+INSERT INTO `namedlock_schedule` VALUES ('a0cc74e4311af4dcb75a150d74ace91a','report','2080-01-01 01:59:58.176686');
 CREATE TABLE `namedlock_token` (
   `id` smallint(6) NOT NULL,
   `last_token` bigint(20) NOT NULL,
   PRIMARY KEY (`id`)
 ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_general_ci;
-INSERT INTO `namedlock_token` VALUES (1,1799075282000001);
+INSERT INTO `namedlock_token` VALUES (1,1799076396000001);

@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 public final class JobOptions {
 
   private static final int MAX_PARTITIONS = 256;
-  private static final Duration LONGEST_BACKOFF = Duration.ofDays(365);
+
   private static final JobOptions DEFAULTS =
       new JobOptions("", 1, Duration.ZERO, 1, Duration.ofSeconds(10), LockOptions.defaults());
 
@@ -37,9 +37,7 @@ public final class JobOptions {
         !requireNonNull(catchUp, "catchUp").isNegative(), "catchUp must not be negative", catchUp);
     check(attempts >= 1, "attempts must be at least 1", attempts);
     check(
-        !requireNonNull(backoff, "backoff").isNegative() && backoff.compareTo(LONGEST_BACKOFF) <= 0,
-        "backoff must be from 0 to 365 days",
-        backoff);
+        !requireNonNull(backoff, "backoff").isNegative(), "backoff must not be negative", backoff);
     if (partitions > 1 && (lockOptions.permits() > 1 || lockOptions.mode() != LockMode.EXCLUSIVE)) {
       throw new IllegalArgumentException(
           "a job with partitions has an exclusive lock for each part, so it can have neither"

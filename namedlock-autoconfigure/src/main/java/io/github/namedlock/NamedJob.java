@@ -41,6 +41,6 @@ public @interface NamedJob {
    */
   String attempts() default "1";
 
-  /** The pause before the second attempt. It doubles for each further one. */
+  /** The pause before the second attempt. It doubles for each further one, up to a year. */
   String backoff() default "10s";
 }

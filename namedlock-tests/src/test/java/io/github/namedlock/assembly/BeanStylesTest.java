@@ -20,6 +20,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -43,6 +44,7 @@ import org.springframework.scheduling.annotation.EnableScheduling;
  * Crosses the ways to make a bean with the ways to call it. Each is locked or stops start-up.
  * {@code WeavingTest} runs all of it again with the beans woven.
  */
+@Tag("any-server")
 public class BeanStylesTest extends ServerTest {
 
   enum Style {

@@ -12,6 +12,7 @@ import io.github.namedlock.support.OutcomeLog;
 import io.github.namedlock.support.ServerTest;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.springframework.beans.factory.FactoryBean;
 import org.springframework.beans.factory.annotation.Autowired;
@@ -20,6 +21,7 @@ import org.springframework.scheduling.annotation.EnableScheduling;
 import org.springframework.scheduling.annotation.Scheduled;
 
 /** In a circular reference, Spring shows its post-processors the bare bean. */
+@Tag("any-server")
 class CircularReferenceTest extends ServerTest {
 
   @EnableScheduling

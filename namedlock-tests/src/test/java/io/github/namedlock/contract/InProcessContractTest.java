@@ -1,7 +1,9 @@
 package io.github.namedlock.contract;
 
 import io.github.namedlock.support.App;
+import org.junit.jupiter.api.Tag;
 
+@Tag("any-server")
 class InProcessContractTest extends LockContract {
   private App onlooker;
 

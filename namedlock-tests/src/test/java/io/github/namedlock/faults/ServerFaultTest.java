@@ -31,6 +31,7 @@ import java.util.UUID;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.api.parallel.ExecutionMode;
@@ -40,6 +41,7 @@ import org.springframework.scheduling.annotation.Scheduled;
 
 /** A server that restarts, turns read-only or is unfit for locks. */
 @Execution(ExecutionMode.SAME_THREAD)
+@Tag("any-boot")
 class ServerFaultTest extends ServerTest {
   private static OwnServer own;
 

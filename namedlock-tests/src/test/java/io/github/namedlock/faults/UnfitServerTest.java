@@ -19,11 +19,13 @@ import io.github.namedlock.testkit.Relay;
 import io.github.namedlock.testkit.Server;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** Servers and proxies on which a lock would not mean what it says. */
+@Tag("any-boot")
 class UnfitServerTest extends ServerTest {
 
   @Test

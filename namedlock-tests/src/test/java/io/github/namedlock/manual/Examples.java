@@ -1,5 +1,4 @@
 package io.github.namedlock.manual;
-import io.github.namedlock.RunRecord;
 
 import io.github.namedlock.HeldLock;
 import io.github.namedlock.JobRun;
@@ -11,6 +10,7 @@ import io.github.namedlock.NamedJob;
 import io.github.namedlock.NamedJobs;
 import io.github.namedlock.NamedLocks;
 import io.github.namedlock.RunOutcome;
+import io.github.namedlock.RunRecord;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;

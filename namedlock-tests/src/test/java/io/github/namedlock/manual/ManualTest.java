@@ -1,5 +1,4 @@
 package io.github.namedlock.manual;
-import io.github.namedlock.RunRecord;
 
 import static io.github.namedlock.support.Waits.eventually;
 import static java.nio.charset.StandardCharsets.UTF_8;
@@ -13,6 +12,7 @@ import io.github.namedlock.NamedJobs;
 import io.github.namedlock.NamedLockBusyException;
 import io.github.namedlock.NamedLockStaleReadException;
 import io.github.namedlock.RunOutcome;
+import io.github.namedlock.RunRecord;
 import io.github.namedlock.support.App;
 import io.github.namedlock.support.ServerTest;
 import io.github.namedlock.testkit.Programs;

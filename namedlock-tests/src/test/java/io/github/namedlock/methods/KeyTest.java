@@ -39,6 +39,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BooleanSupplier;
 import java.util.stream.Stream;
 import org.assertj.core.api.SoftAssertions;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.parallel.Isolated;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -54,6 +55,7 @@ import org.springframework.core.style.ToStringCreator;
  */
 @Isolated("It changes the default time zone and locale")
 @SuppressWarnings({"JavaUtilDate", "ArrayRecordComponent", "UnusedVariable"})
+@Tag("any-server")
 class KeyTest extends ServerTest {
   private static final Date EPOCH = new Date(0);
 

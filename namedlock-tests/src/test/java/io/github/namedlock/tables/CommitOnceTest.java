@@ -3,10 +3,12 @@ package io.github.namedlock.tables;
 import static io.github.namedlock.support.Waits.await;
 import static io.github.namedlock.support.Waits.eventually;
 import static io.github.namedlock.support.Waits.latch;
+import static io.github.namedlock.support.Waits.sleep;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
+import io.github.namedlock.JobOptions;
 import io.github.namedlock.JobRun;
 import io.github.namedlock.NamedLockListener.RunEvent;
 import io.github.namedlock.RunOutcome;
@@ -25,12 +27,17 @@ import java.util.function.Consumer;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.aspectj.lang.ProceedingJoinPoint;
+import org.aspectj.lang.annotation.Around;
+import org.aspectj.lang.annotation.Aspect;
 import org.awaitility.Awaitility;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.MethodSource;
+import org.springframework.core.annotation.Order;
+import org.springframework.scheduling.concurrent.ThreadPoolTaskScheduler;
 import org.springframework.scheduling.support.PeriodicTrigger;
 
 /**
@@ -250,6 +257,67 @@ class CommitOnceTest extends TablesTest {
     eventually(() -> assertThat(calls).extracting(JobRun::attempt).containsExactly(1, 2));
     assertThat(calls.get(1).due()).isEqualTo(calls.get(0).due());
     awaitOnlyRecord(idle, "billing", State.DONE);
+  }
+
+  @Aspect
+  @Order(0)
+  static class Retry {
+    @Around("@annotation(org.springframework.scheduling.annotation.Scheduled)")
+    public void around(ProceedingJoinPoint job) throws Throwable {
+      if (catchThrowable(job::proceed) != null) {
+        job.proceed();
+      }
+    }
+  }
+
+  @Test
+  void retryAdviceDoesNotRepeatACommitWhoseAnswerWasLost() {
+    createEffects();
+    Relay relay = relay();
+    at(relay, Step.BEFORE_THE_COMMIT.statements, () -> relay.set(Relay.Mode.STALL_ANSWERS));
+    App node =
+        node(relay, Billing.class, Retry.class)
+            .with("namedlock.datasource.url=" + server.url(database))
+            .start();
+    eventually(() -> assertThat(effects()).hasSize(2));
+    relay.cut();
+    relay.set(Relay.Mode.PASS);
+    awaitOutcome(RunOutcome.FAILED);
+    assertThat(awaitOnlyRecord(node, "billing", State.DONE).exception())
+        .contains("may commit only once");
+    assertThat(effects()).hasSize(2);
+  }
+
+  /**
+   * The other node remembers the run's marker, which the first must not take for a third node's.
+   */
+  @Test
+  void aSplitRunLosesNoPartIfItsOpeningGoesUnanswered() {
+    JobOptions options = attempts(3).withPartitions(4);
+    CountDownLatch finish = latch();
+    Relay relay = relay();
+    CountDownLatch opening =
+        at(
+            relay,
+            List.of("=CONNECTION_ID\\(\\),GET_LOCK"),
+            () -> relay.set(Relay.Mode.STALL_ANSWERS));
+    ThreadPoolTaskScheduler twoThreads = new ThreadPoolTaskScheduler();
+    twoThreads.setPoolSize(2);
+    jobs(node(relay).bean("taskScheduler", ThreadPoolTaskScheduler.class, twoThreads).start())
+        .schedule("mail", once(), options, noting(() -> await(finish)));
+    await(opening);
+    App other = node().start();
+    jobs(other).schedule("mail", once(), options, noting(() -> await(finish)));
+    eventually(() -> assertThat(calls).hasSize(1));
+    relay.cut();
+    relay.set(Relay.Mode.PASS);
+    // By then the first node has reconnected, tried again and given the opening up.
+    sleep(4000);
+    finish.countDown();
+    eventually(
+        () ->
+            assertThat(jobs(other).history("mail", 10)).allMatch(run -> run.state() == State.DONE));
+    assertThat(calls).extracting(JobRun::partition).containsExactlyInAnyOrder(0, 1, 2, 3);
   }
 
   @Test

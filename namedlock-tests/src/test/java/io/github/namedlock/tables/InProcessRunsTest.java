@@ -5,6 +5,7 @@ import org.junit.jupiter.api.Tag;
 
 /** The server is there only for the jobs' own work. */
 @Tag("any-server")
+@Tag("any-boot")
 class InProcessRunsTest extends RunsContract {
 
   @Override

@@ -16,10 +16,12 @@ import java.util.LongSummaryStatistics;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.CountDownLatch;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Nodes with and without tables, as in the deploy that turns them on. */
+@Tag("any-boot")
 class MixedNodesTest extends TablesTest {
 
   private App start(String tables, int parts, Queue<String> ran) {

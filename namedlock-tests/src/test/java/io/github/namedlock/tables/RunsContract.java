@@ -28,7 +28,7 @@ import io.github.namedlock.support.Holder;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
-import java.time.ZoneOffset;
+import java.time.ZoneId;
 import java.time.temporal.ChronoUnit;
 import java.util.Comparator;
 import java.util.List;
@@ -46,6 +46,7 @@ import org.aspectj.lang.annotation.Around;
 import org.aspectj.lang.annotation.Aspect;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.beans.factory.annotation.Autowired;
 import org.springframework.core.annotation.Order;
@@ -228,8 +229,10 @@ abstract class RunsContract extends TablesTest {
               () -> starts.add(System.nanoTime()));
     }
     eventually(() -> assertThat(starts).hasSizeGreaterThan(6));
+    // A node's first run may start late, as it waits for the markers, and its scheduler does not
+    // know.
     assertThat(
-            IntStream.range(1, 7)
+            IntStream.range(3, 7)
                 .mapToObj(i -> Duration.ofNanos(starts.get(i) - starts.get(i - 1))))
         .allMatch(gap -> gap.toMillis() >= 699);
   }
@@ -273,6 +276,33 @@ abstract class RunsContract extends TablesTest {
     assertThat(calls).hasSize(1);
     jobs(node).resume("mail");
     assertThat(awaitOnlyRecord(node, "mail", State.DONE).attempt()).isEqualTo(2);
+  }
+
+  @Test
+  void schedulingAJobAgainDoesNotMakeItsRunLookDead() {
+    CountDownLatch finish = latch();
+    App node = node().start();
+    jobs(node).schedule("mail", once(), noting(() -> await(finish)));
+    awaitOnlyRecord(node, "mail", State.RUNNING);
+    jobs(node).schedule("mail", once(), attempts(1), noting());
+    sleep(2200);
+    assertThat(jobs(node).history("mail", 1).get(0).state()).isEqualTo(State.RUNNING);
+    finish.countDown();
+  }
+
+  @Test
+  void aBusyFixedDelayRunDoesNotWaitOutItsOwnPause() {
+    App node = node().start();
+    Holder holder = hold(node, "mail");
+    jobs(node)
+        .schedule(
+            "mail",
+            new PeriodicTrigger(Duration.parse(ONCE)),
+            attempts(2).withLockOptions(LockOptions.defaults().withTimeout(Duration.ZERO)),
+            noting());
+    awaitOutcome(RunOutcome.BUSY);
+    holder.close();
+    awaitOnlyRecord(node, "mail", State.DONE);
   }
 
   @Test
@@ -352,11 +382,17 @@ abstract class RunsContract extends TablesTest {
     assertThat(calls).isEmpty();
   }
 
-  @Test
-  void aRunFromBeforeAChangeOfScheduleIsNotMadeUp() {
-    runNodes(1, "PT1H", CATCH_UP, jobs -> {});
+  @ParameterizedTest
+  @CsvSource({
+    "mail, 0 0 3 * * *, UTC",
+    "mail, 0 0 2 * * *, Europe/London",
+    "renamed, 0 0 2 * * *, UTC"
+  })
+  void aRunFromBeforeAChangeOfScheduleOrLockIsNotMadeUp(String lock, String cron, ZoneId zone) {
+    JobOptions options = CATCH_UP.withId("post");
+    runNodes(1, "PT1H", options, jobs -> {});
     App node = at("PT9H").start();
-    jobs(node).schedule("mail", new CronTrigger("0 0 3 * * *", ZoneOffset.UTC), CATCH_UP, noting());
+    jobs(node).schedule(lock, new CronTrigger(cron, zone), options, noting());
     jobs(node).schedule("probe", once(), attempts(3), RunsContract::fail);
     awaitOnlyRecord(node, "probe", State.GIVEN_UP);
     assertThat(calls).isEmpty();
@@ -495,7 +531,7 @@ abstract class RunsContract extends TablesTest {
 
     @Scheduled(fixedRateString = ONCE)
     @MysqlNamedLock("report:#{target.tenant()}")
-    @NamedJob(id = "report", attempts = "2", backoff = "0")
+    @NamedJob(attempts = "2", backoff = "0")
     @Transactional
     public void ownLock() {
       addEffect(jdbc, "own " + tenant());
@@ -510,19 +546,37 @@ abstract class RunsContract extends TablesTest {
     public void oneLock() {
       addEffect(jdbc, "shared " + tenant());
     }
+
+    @Scheduled(fixedRateString = ONCE)
+    @MysqlNamedLock("once")
+    @NamedJob(attempts = "2")
+    @Transactional
+    public void oneLockWithAttempts() {
+      addEffect(jdbc, "once " + tenant());
+    }
   }
 
   @Test
   void adviceThatLoopsOverTenantsServesEachAndRepeatsOnlyTheFailed() {
     createEffects();
     App node = node(Tenants.class, PerTenant.class).start();
+    String report = "report:#{target.tenant()}";
     eventually(
         () ->
-            assertThat(jobs(node).history("report", 10))
+            assertThat(jobs(node).history(report, 10))
                 .extracting(RunRecord::state)
                 .containsExactly(State.DONE, State.DONE));
+    assertThat(awaitOnlyRecord(node, "once", State.DONE).exception())
+        .contains("put the tenant into the lock name");
     assertThat(effects())
-        .containsExactlyInAnyOrder("0 own a 1", "0 own b 2", "0 shared a 1", "0 shared b 1");
+        .containsExactlyInAnyOrder(
+            "0 own a 1", "0 own b 2", "0 shared a 1", "0 shared b 1", "0 once a 1");
+
+    jobs(node).runNow(report).join();
+    assertThat(jobs(node).history(report, 10))
+        .filteredOn(RunRecord::manual)
+        .extracting(RunRecord::job)
+        .containsExactlyInAnyOrder("report:a", "report:b");
   }
 
   @Test

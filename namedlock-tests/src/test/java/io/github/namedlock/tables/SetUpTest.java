@@ -85,8 +85,7 @@ class SetUpTest extends TablesTest {
     "attempts=three, is not a number of at least 1",
     "catchUp=-1h, catchUp is negative",
     "catchUp=soon, is not a duration",
-    "backoff=-1, backoff must be from 0 to 365 days",
-    "backoff=400d, backoff must be from 0 to 365 days"
+    "backoff=-1, backoff must not be negative"
   })
   void aBadAttributeStopsStartUp(String setting, String message) {
     assertRefused(node(Mail.class).with(setting), "Mail.send()", message);

@@ -29,7 +29,13 @@ class StoredFormatTest extends TablesTest {
   @Test
   void aDumpOfVersionOneOpens() {
     runScript("tables/dump-v1.sql");
-    App node = at("P1DT1H").with("namedlock.tables=existing", "namedlock.prefix=shop:").start();
+    App node =
+        at("P1DT1H")
+            .with(
+                "namedlock.tables=existing",
+                "namedlock.prefix=shop:",
+                "namedlock.jobs.keep-history=36500d")
+            .start();
     NamedJobs jobs = jobs(node);
     JobOptions catchUp = JobOptions.defaults().withCatchUp(Duration.ofDays(2));
     jobs.schedule("mail", DAILY, catchUp, noting());
@@ -42,15 +48,15 @@ class StoredFormatTest extends TablesTest {
         .containsExactly(
             new RunRecord(
                 "mail",
-                later(40_915),
+                later(32_471),
                 0,
                 1,
                 true,
                 State.DONE,
                 1,
                 NODE,
-                later(43_080),
-                later(43_958),
+                later(33_506),
+                later(34_180),
                 RunOutcome.RAN,
                 null),
             new RunRecord(
@@ -62,8 +68,8 @@ class StoredFormatTest extends TablesTest {
                 State.DONE,
                 1,
                 NODE,
-                later(35_687),
-                later(36_797),
+                later(27_310),
+                later(29_564),
                 RunOutcome.RAN,
                 null));
     assertThat(jobs.history("export", 10))
@@ -77,11 +83,11 @@ class StoredFormatTest extends TablesTest {
                 State.GIVEN_UP,
                 1,
                 NODE,
-                later(5_069),
-                later(9_094),
+                later(5_618),
+                later(7_799),
                 RunOutcome.FAILED,
                 "java.lang.IllegalStateException: Größe 請求 🧾\n"));
-    assertThat(node.locks().call("export", node.locks()::token)).isEqualTo(1_799_075_282_000_002L);
+    assertThat(node.locks().call("export", node.locks()::token)).isEqualTo(1_799_076_396_000_002L);
 
     // The waiting part is tried again. Neither the runs that are done nor the paused one are.
     eventually(

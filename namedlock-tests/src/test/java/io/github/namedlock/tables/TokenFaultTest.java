@@ -18,9 +18,11 @@ import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Tokens under faults, and what they cost. */
+@Tag("any-boot")
 class TokenFaultTest extends TablesTest {
   private static final LockOptions PATIENT =
       LockOptions.defaults().withTimeout(Duration.ofSeconds(30)).withInterruptOnLoss(false);

@@ -23,15 +23,18 @@ import java.util.regex.Pattern;
 import org.aspectj.lang.ProceedingJoinPoint;
 import org.aspectj.lang.annotation.Around;
 import org.aspectj.lang.annotation.Aspect;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.beans.factory.annotation.Autowired;
 import org.springframework.core.annotation.Order;
 import org.springframework.transaction.PlatformTransactionManager;
 import org.springframework.transaction.TransactionStatus;
 
 /** Odd settings, odd texts and tables that do not take a write. */
+@Tag("any-boot")
 class TroubleTest extends TablesTest {
 
   @ParameterizedTest
@@ -197,6 +200,29 @@ class TroubleTest extends TablesTest {
     awaitOutcome(RunOutcome.FAILED);
     assertThat(events.peek().exception()).hasMessageContaining("called inside a transaction");
     assertThat(awaitOnlyRecord(node, "billing", State.WAITING).attempt()).isZero();
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"mail", "another job"})
+  void aRunThatHasWaitedForAsLongAsHistoryIsKeptIsGivenUp(String laterJob) {
+    try (App node = node().start()) {
+      jobs(node)
+          .schedule(
+              "mail",
+              once(),
+              attempts(2).withBackoff(Duration.ofHours(1)),
+              () -> Integer.parseInt("none"));
+      awaitOutcome(RunOutcome.FAILED);
+    }
+    execute("UPDATE %s.namedlock_run SET not_before = not_before - INTERVAL 31 DAY");
+    jobs(node().start()).schedule(laterJob, once(), attempts(2), () -> {});
+    eventually(
+        () ->
+            assertThat(
+                    count(
+                        "COUNT(*) FROM %s.namedlock_run WHERE state = 'GIVEN_UP' AND attempt = 1"
+                            + " AND failure LIKE '%none%'"))
+                .isOne());
   }
 
   @Test

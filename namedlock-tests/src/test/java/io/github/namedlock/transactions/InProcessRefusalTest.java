@@ -9,12 +9,14 @@ import io.github.namedlock.support.App;
 import io.github.namedlock.support.Counter;
 import io.github.namedlock.transactions.ReadCommittedTest.Checkout;
 import java.util.UUID;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.boot.autoconfigure.AutoConfigurationPackage;
 
 /** On H2, {@code in-process} mode refuses the calls that MySQL would. */
+@Tag("any-server")
 class InProcessRefusalTest {
 
   @AutoConfigurationPackage

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.github.namedlock.autoconfigure.NamedLockAutoConfiguration;
 import io.github.namedlock.internal.method.InvalidLockException;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.api.parallel.Isolated;
@@ -16,6 +17,7 @@ import org.springframework.boot.test.system.OutputCaptureExtension;
 /** It starts a whole application, which sets logging up again, so it runs alone. */
 @Isolated
 @ExtendWith(OutputCaptureExtension.class)
+@Tag("any-server")
 class FailureReportTest {
 
   @Test

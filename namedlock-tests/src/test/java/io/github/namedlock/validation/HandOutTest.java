@@ -18,6 +18,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.function.IntSupplier;
 import java.util.function.Supplier;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -33,6 +34,7 @@ import org.springframework.util.ObjectUtils;
 
 /** Whoever is given {@code this} can call the bean without its proxy. */
 @SuppressWarnings({"UnusedMethod", "UnusedVariable"})
+@Tag("any-server")
 class HandOutTest {
 
   static class Task implements Runnable {

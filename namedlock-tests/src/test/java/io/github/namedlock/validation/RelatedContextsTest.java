@@ -11,6 +11,7 @@ import io.github.namedlock.autoconfigure.NamedLockAutoConfiguration;
 import io.github.namedlock.internal.method.InvalidLockException;
 import io.github.namedlock.support.App;
 import io.github.namedlock.validation.StartupValidationTest.Plain;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.mockito.Mockito;
 import org.springframework.beans.factory.annotation.Autowired;
@@ -20,6 +21,7 @@ import org.springframework.context.annotation.AnnotationConfigApplicationContext
 import org.springframework.context.annotation.EnableAspectJAutoProxy;
 
 /** A context's post-processors do not serve its child or its parent. */
+@Tag("any-server")
 class RelatedContextsTest {
 
   @Test

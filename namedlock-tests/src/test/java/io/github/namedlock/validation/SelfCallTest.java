@@ -12,6 +12,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.ExecutorService;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -21,6 +22,7 @@ import org.springframework.context.annotation.Lazy;
 
 /** A call through {@code this} passes the proxy by. */
 @SuppressWarnings({"UnusedMethod", "UnusedVariable"})
+@Tag("any-server")
 class SelfCallTest {
 
   static class Base {

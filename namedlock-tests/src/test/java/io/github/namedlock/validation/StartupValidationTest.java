@@ -20,6 +20,7 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
@@ -36,6 +37,7 @@ import org.springframework.scheduling.annotation.SchedulingConfigurer;
 
 /** Every annotation that could not take effect stops start-up, naming the method and the fix. */
 @SuppressWarnings({"UnusedMethod", "UnusedVariable"})
+@Tag("any-server")
 class StartupValidationTest {
 
   static class PrivateMethod {

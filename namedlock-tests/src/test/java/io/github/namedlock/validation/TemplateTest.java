@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.BooleanSupplier;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -19,6 +20,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** A template that no call could evaluate stops start-up, and one that works does not. */
 @SuppressWarnings({"JavaUtilDate", "ArrayRecordComponent", "UnusedMethod", "UnusedVariable"})
+@Tag("any-server")
 class TemplateTest extends ServerTest {
 
   record Customer(String email) {}

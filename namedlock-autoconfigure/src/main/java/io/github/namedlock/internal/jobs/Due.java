@@ -14,6 +14,6 @@ record Due(Instant time, long nanoTime) {
 
   /** A further attempt, which reads the time from the tables, must see the same as the first. */
   Due {
-    time = RunRow.fitted(time);
+    time = RunRow.inMicroseconds(time);
   }
 }

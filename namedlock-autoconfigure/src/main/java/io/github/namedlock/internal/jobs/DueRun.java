@@ -30,8 +30,11 @@ final class DueRun {
     /** The run may have been missed, and is taken up unless it has a row that says otherwise. */
     CATCH_UP;
 
-    /** Whether the run's time has passed, so that it is no news if another node has it. */
-    boolean isLate() {
+    /**
+     * Whether all nodes may be trying it outside its schedule, so that it is no news if another has
+     * it.
+     */
+    boolean isTakeUp() {
       return this == TAKE_UP || this == CATCH_UP;
     }
   }
@@ -104,7 +107,7 @@ final class DueRun {
       schedules(job).forEach(schedule -> schedule.mayHaveMissed = true);
       registry.rowsToWatch.set(true);
     }
-    if (!cause.isLate() || outcome == RunOutcome.FAILED) {
+    if (!cause.isTakeUp() || outcome == RunOutcome.FAILED) {
       registry.node.fire(
           event(job, due.time(), part, outcome, Duration.ZERO, exception),
           NamedLockListener::runSkipped);

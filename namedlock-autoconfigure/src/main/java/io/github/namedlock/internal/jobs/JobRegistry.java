@@ -22,6 +22,7 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -142,6 +143,14 @@ public final class JobRegistry {
       markers.setTimetable(timetable);
     }
     return markers;
+  }
+
+  /** The running names of the runs and parts that this node has claimed and not finished. */
+  synchronized Set<String> runningNames() {
+    return markersByIdentity.values().stream()
+        .filter(RunMarkers::isRunning)
+        .map(markers -> markers.runningName)
+        .collect(Collectors.toSet());
   }
 
   /** The session to claim on, once it has been open long enough for the markers to be known. */

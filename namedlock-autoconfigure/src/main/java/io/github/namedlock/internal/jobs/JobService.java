@@ -233,7 +233,7 @@ public final class JobService
     registry.tables.use(
         "pause()",
         tables -> {
-          tables.pause(keyOf(job), RunRow.fitted(address));
+          tables.pause(keyOf(job), RunRow.cut(address));
           return true;
         });
   }
@@ -261,7 +261,7 @@ public final class JobService
   }
 
   private String keyOf(Job job) {
-    return JobKeys.job(job, job.lockNames(), registry.tables.spelling());
+    return JobKeys.job(job, schedulesOf(job), registry.tables.spelling());
   }
 
   private List<Schedule> schedulesOf(Job job) {

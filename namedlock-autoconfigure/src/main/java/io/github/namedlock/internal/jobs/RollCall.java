@@ -37,15 +37,19 @@ final class RollCall {
     String stem = Names.helper('m', prefix) + ":";
     List<LockCommand> commands = new ArrayList<>();
     int places = present.size() + SPARE;
-    if (!present.contains(session.id())) {
-      List<Integer> free =
-          IntStream.range(0, places)
-              .filter(place -> place >= present.size() || present.get(place) == 0)
-              .limit(SPARE)
-              .boxed()
-              .toList();
+    List<Integer> free =
+        IntStream.range(0, places)
+            .filter(place -> place >= present.size() || present.get(place) == 0)
+            .limit(SPARE)
+            .boxed()
+            .toList();
+    int own = present.indexOf(session.id());
+    if (own < 0) {
       // Sessions that are opened together have ids that follow each other, and so do not collide.
       commands.add(LockCommand.take(stem + free.get(Math.floorMod(session.id(), SPARE))));
+    } else if (own >= free.get(0) + SPARE) {
+      // So many nodes have gone that a new one would not look as far as this place.
+      commands.add(LockCommand.take(stem + free.get(0)));
     }
     List<LockCommand> peeks =
         IntStream.range(0, places).mapToObj(place -> LockCommand.peek(stem + place)).toList();

@@ -289,22 +289,31 @@ public final class RunClaimer {
     boolean opens = true;
     if (registry.tables.areOn()) {
       RunOutcome obstacle = rows().insert();
-      if (obstacle != null || run.cause.isLate()) {
+      if (obstacle != null || run.cause.isTakeUp()) {
         return obstacle;
       }
       opens = rows().areOwn();
     }
     JobMarkers markers = markers();
     RunMarkers split = requireNonNull(markers.split());
-    RunOutcome obstacle =
-        opens
-            ? hold(markers.run(), markers.run().claim(session, run.due, true), heldForWholeRun)
-            : RunOutcome.ELSEWHERE;
+    RunOutcome obstacle = opens ? claimWholeRun(markers.run(), session) : RunOutcome.ELSEWHERE;
     if (obstacle == null) {
       split.mark(registry.node.session(), run.due);
       return null;
     }
     return obstacle == RunOutcome.ELSEWHERE && split.isMarked(session, run.due) ? null : obstacle;
+  }
+
+  private @Nullable RunOutcome claimWholeRun(RunMarkers markers, HelperSession session) {
+    try {
+      return hold(markers, markers.claim(session, run.due, true), heldForWholeRun);
+    } catch (SessionFailure unanswered) {
+      RunRows rows = progress.rows;
+      if (rows != null) {
+        rows.disown();
+      }
+      throw unanswered;
+    }
   }
 
   /** With no session, the lock alone decides. */

@@ -341,6 +341,10 @@ final class RunMarkers {
     this.retired = retired;
   }
 
+  synchronized boolean isRunning() {
+    return running;
+  }
+
   synchronized boolean isSpent() {
     return retired && !running && known.isEmpty();
   }

@@ -28,7 +28,7 @@ public final class RunPart {
   private int calls = 1;
   private boolean ending;
   private boolean reported;
-  private boolean overtaken;
+  private boolean takenOver;
   private RunOutcome outcome = RunOutcome.FAILED;
   private @Nullable Throwable exception;
   private long returnedAt;
@@ -69,7 +69,7 @@ public final class RunPart {
     if (attempt != null) {
       if (!call.start(attempt)) {
         synchronized (this) {
-          overtaken = true;
+          takenOver = true;
         }
         return skipped.proceed();
       }
@@ -94,7 +94,7 @@ public final class RunPart {
   public void callEnded(RunOutcome outcome, @Nullable Throwable exception) {
     synchronized (this) {
       calls--;
-      this.outcome = overtaken ? RunOutcome.ELSEWHERE : outcome;
+      this.outcome = takenOver ? RunOutcome.ELSEWHERE : outcome;
       this.exception = exception;
       returnedAt = dueRun.registry.node.nanoTime();
     }

@@ -19,8 +19,9 @@ import org.jspecify.annotations.Nullable;
  * The rows of one scheduled run under one set of lock names, as this node deals with them before a
  * part starts. Every method but {@link #skipLater} may block, and throws {@link SessionFailure}.
  *
- * <p>A row comes first, and its marker only once it says that an attempt has started. So a run
- * whose marker is taken while its row still waits was done by a node without tables.
+ * <p>A part's marker is taken only once its row says that an attempt has started. So a part whose
+ * marker is taken while its row has had no attempt was done by a node without tables. The marker of
+ * a whole split run comes earlier, but only the node that inserted the rows takes it.
  */
 final class RunRows {
 
@@ -36,8 +37,9 @@ final class RunRows {
   private final String runKey;
   private final long number;
   private final int partitions;
-  private volatile boolean inserted;
-  private volatile boolean complete;
+  private volatile boolean insertedHere;
+  private volatile boolean allThere;
+  private volatile boolean disowned;
 
   RunRows(DueRun run, Schedule schedule, List<String> lockNames) {
     this.run = run;
@@ -46,15 +48,20 @@ final class RunRows {
     tables = registry.tables.get();
     markers = registry.markers(schedule, lockNames);
     keys = schedule.keys(registry.node.spelling());
-    address = RunRow.fitted(schedule.job().address(lockNames));
+    address = RunRow.cut(schedule.job().address(lockNames));
     runKey = JobKeys.runs(markers.identity());
     number = schedule.timetable().runAt(run.due.time());
     partitions = markers.parts().size();
   }
 
-  /** Whether this node inserted them. */
+  /** Whether this node inserted them, and so is the one to open or skip the run. */
   boolean areOwn() {
-    return inserted;
+    return insertedHere && !disowned;
+  }
+
+  /** Leaves the run to be taken up, because a marker that this node finds could now be its own. */
+  void disown() {
+    disowned = true;
   }
 
   /**
@@ -63,53 +70,53 @@ final class RunRows {
    * @return null if this node may go on to claim parts, else why not
    */
   @Nullable RunOutcome insert() {
-    if (complete) {
+    if (allThere) {
       return null;
     }
-    if (tables.pausedUntil(keys.job()).equals(Tables.STILL_PAUSED)) {
+    if (tables.isPaused(keys.job())) {
       return RunOutcome.PAUSED;
     }
     try {
       // The first row alone decides into how many parts the run is split.
-      if (!inserted && run.cause != DueRun.Cause.TAKE_UP) {
-        inserted = tables.insert(List.of(newRow(0)));
+      if (!insertedHere && run.cause != DueRun.Cause.TAKE_UP) {
+        insertedHere = tables.insert(List.of(newRow(0)));
       }
-      if (partitions > 1 && !inserted) {
+      if (partitions > 1 && !insertedHere) {
         RunRow first = tables.find(key(0));
         if (first == null || first.record().partitions() != partitions) {
           return RunOutcome.ELSEWHERE;
         }
       }
-      if (partitions > 1 && (inserted || tables.find(key(partitions - 1)) == null)) {
+      if (partitions > 1 && (insertedHere || tables.find(key(partitions - 1)) == null)) {
         tables.insert(IntStream.range(1, partitions).mapToObj(this::newRow).toList());
       }
     } finally {
       run.registry.rowsToWatch.set(true);
     }
-    complete = true;
+    allThere = true;
     return null;
   }
 
   /** A part's row, if this call may start it. */
   @Nullable RunRow toStart(int part) {
-    boolean late = run.cause.isLate();
-    if (partitions == 1 && !late) {
+    boolean takeUp = run.cause.isTakeUp();
+    if (partitions == 1 && !takeUp) {
       // If another node inserted it and then failed to start it, it is taken up later.
-      return inserted ? newRow(0) : null;
+      return insertedHere ? newRow(0) : null;
     }
     RunRow row = tables.find(key(part));
     if (row == null || row.state() != State.WAITING || row.record().partitions() != partitions) {
       return null;
     }
     boolean first = row.attempt() == 0;
-    return (late ? row.isReady() || (first && inserted) : first) ? row : null;
+    return (takeUp ? row.isReady() || (first && insertedHere) : first) ? row : null;
   }
 
   RunAttempt attemptAt(RunRow row) {
     return new RunAttempt(
         tables,
         row,
-        run.cause.isLate(),
+        run.cause.isTakeUp(),
         schedule.job().options(),
         run.registry.node.name(),
         schedule.clock());
@@ -126,21 +133,21 @@ final class RunRows {
             && schedule.job().options().attempts() > 1
             && schedule.timetable().pause().isZero();
     if (!waitsItsTurn) {
-      run.registry.inBackground(
-          () ->
-              IntStream.range(fromPart, toPart)
-                  .forEach(part -> skip(newRow(part), reason, doneWithoutTables)));
+      List<RunRow> rows = IntStream.range(fromPart, toPart).mapToObj(this::newRow).toList();
+      run.registry.inBackground(() -> skip(rows, reason, doneWithoutTables));
     }
   }
 
-  private void skip(RunRow row, RunOutcome reason, boolean done) {
+  private void skip(List<RunRow> rows, RunOutcome reason, boolean done) {
     if (done || schedule.timetable() instanceof Timetable.Cron) {
-      tables.replace(
-          row,
-          row.ended(done ? State.DONE : State.GIVEN_UP, reason, null, schedule.clock().instant()));
+      Instant now = schedule.clock().instant();
+      tables.replaceUnstarted(
+          rows.stream()
+              .map(row -> row.ended(done ? State.DONE : State.GIVEN_UP, reason, null, now))
+              .toList());
     } else {
       // Another node may fire later in the same period, when nothing is in the way.
-      tables.delete(row);
+      tables.deleteUnstarted(rows);
     }
   }
 
@@ -161,7 +168,7 @@ final class RunRows {
   /** A run by hand has no row until it starts, and no further attempt. */
   static RunAttempt attemptByHand(DueRun run, Job job, List<String> lockNames, int part) {
     OptionalTables tables = run.registry.tables;
-    String jobKey = JobKeys.job(job, job.lockNames(), tables.spelling());
+    String jobKey = JobKeys.job(job, run.schedules(job), tables.spelling());
     Instant due = run.due.time();
     RunRow row =
         new RunRow(
@@ -174,11 +181,7 @@ final class RunRows {
             Names.newToken(),
             Duration.ZERO,
             RunRow.unstarted(
-                RunRow.fitted(job.address(lockNames)),
-                due,
-                part,
-                job.options().partitions(),
-                true));
+                RunRow.cut(job.address(lockNames)), due, part, job.options().partitions(), true));
     run.registry.rowsToWatch.set(true);
     return new RunAttempt(
         tables.get(),

@@ -3,13 +3,13 @@ package io.github.namedlock.internal.jobs;
 import static java.util.concurrent.TimeUnit.MINUTES;
 
 import io.github.namedlock.RunOutcome;
+import io.github.namedlock.RunRecord;
 import io.github.namedlock.RunRecord.State;
 import io.github.namedlock.internal.server.BackgroundLog;
 import io.github.namedlock.internal.server.HelperSession;
 import io.github.namedlock.internal.server.LockCommand;
 import io.github.namedlock.internal.server.Names;
 import io.github.namedlock.internal.server.SessionFailure;
-import io.github.namedlock.internal.server.Spelling;
 import io.github.namedlock.internal.tables.RunRow;
 import io.github.namedlock.internal.tables.Tables;
 import java.time.Duration;
@@ -20,7 +20,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.stream.Collectors;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -36,25 +36,11 @@ final class RunWatch {
   private static final long CLEAN_UP_NANOS = MINUTES.toNanos(10);
 
   /** An unfinished row, with its schedule if this node has that. */
-  private record Watched(RunRow row, @Nullable Schedule schedule) {
-
-    /** What becomes of it if no node is at work on it. */
-    RunRow next(boolean superseded) {
-      if (schedule == null) {
-        return row.closed(State.GIVEN_UP, Instant.now());
-      }
-      Instant now = schedule.clock().instant();
-      RunRow next =
-          row.state() == State.RUNNING
-              ? row.failed(schedule.job().options(), RunOutcome.LOST, null, now)
-              : row;
-      return superseded && next.isUnfinished() ? next.closed(State.SUPERSEDED, now) : next;
-    }
-  }
+  private record Watched(RunRow row, @Nullable Schedule schedule) {}
 
   private final JobRegistry registry;
   private final Duration keepHistory;
-  private final LateRuns lateRuns;
+  private final TakeUps takeUps;
   private final RollCall rollCall = new RollCall(this::lookAtOnce);
   private final AtomicBoolean looking = new AtomicBoolean();
   private final AtomicBoolean cleaning = new AtomicBoolean();
@@ -68,7 +54,7 @@ final class RunWatch {
   RunWatch(JobRegistry registry, Duration keepHistory) {
     this.registry = registry;
     this.keepHistory = keepHistory;
-    lateRuns = new LateRuns(registry);
+    takeUps = new TakeUps(registry);
   }
 
   private void lookAtOnce() {
@@ -93,14 +79,15 @@ final class RunWatch {
     if (now - nextCleanUp >= 0) {
       nextCleanUp = now + CLEAN_UP_NANOS;
       lookAtOnce();
-      alone(cleaning, () -> registry.tables.get().deleteOlderThan(keepHistory, registry::isActive));
+      startUnlessBusy(
+          cleaning, () -> registry.tables.get().deleteOlderThan(keepHistory, registry::isActive));
     }
     if (urgent.get() || (now - nextLook >= 0 && registry.rowsToWatch.get())) {
-      alone(looking, () -> look(session));
+      startUnlessBusy(looking, () -> look(session));
     }
   }
 
-  private void alone(AtomicBoolean busy, Runnable work) {
+  private void startUnlessBusy(AtomicBoolean busy, Runnable work) {
     if (!busy.getAndSet(true)) {
       registry.inBackground(
           () -> {
@@ -130,19 +117,20 @@ final class RunWatch {
         Set.copyOf(tables.superseded(idle.stream().map(Watched::row).toList()));
     Map<Schedule, List<RunRow>> ready = new HashMap<>();
     for (Watched run : idle) {
-      RunRow next = run.next(superseded.contains(run.row()));
       Schedule schedule = run.schedule();
-      if ((next.equals(run.row()) || replace(tables, run.row(), next)) && schedule != null) {
-        if (next.isReady()) {
-          ready.computeIfAbsent(schedule, key -> new ArrayList<>()).add(next);
-        } else if (next.isUnfinished() && next.delay().compareTo(BETWEEN_LOOKS) < 0) {
-          long now = System.nanoTime();
-          nextLook = now + Math.min(nextLook - now, next.delay().toNanos());
-        }
+      RunRow row = advance(run.row(), old -> next(old, schedule, superseded.contains(run.row())));
+      if (row == null || schedule == null) {
+        continue;
+      }
+      if (row.isReady()) {
+        ready.computeIfAbsent(schedule, key -> new ArrayList<>()).add(row);
+      } else if (row.isUnfinished() && row.delay().compareTo(BETWEEN_LOOKS) < 0) {
+        long now = System.nanoTime();
+        nextLook = now + Math.min(nextLook - now, row.delay().toNanos());
       }
     }
-    ready.forEach(lateRuns::takeUp);
-    lateRuns.catchUp(schedules);
+    ready.forEach(takeUps::takeUp);
+    takeUps.catchUp(schedules);
   }
 
   /**
@@ -150,54 +138,17 @@ final class RunWatch {
    * kept.
    */
   private List<Watched> watched(List<RunRow> rows, List<Schedule> schedules) {
-    Spelling spelling = registry.node.spelling();
-    Map<String, List<Schedule>> byKey =
-        schedules.stream()
-            .collect(Collectors.groupingBy(schedule -> schedule.keys(spelling).schedule()));
-    List<Watched> watched = new ArrayList<>();
-    for (RunRow row : rows) {
-      List<Schedule> alike = byKey.getOrDefault(row.scheduleKey(), List.of());
-      if (!alike.isEmpty()) {
-        // Two jobs can share an id and a schedule, and differ in their lock names.
-        watched.add(
-            new Watched(
-                row,
-                alike.stream()
-                    .filter(schedule -> isOf(row, schedule))
-                    .findFirst()
-                    .orElse(alike.get(0))));
-      } else if (row.record().manual() || row.delay().plus(keepHistory).isNegative()) {
-        watched.add(new Watched(row, null));
-      }
-    }
-    return watched;
-  }
-
-  private boolean isOf(RunRow row, Schedule schedule) {
-    return row.key()
-        .runKey()
-        .equals(JobKeys.runs(registry.markers(schedule, schedule.lockNames()).identity()));
-  }
-
-  /** A row that a frozen committer has locked must not hold up the rest. */
-  private static boolean replace(Tables tables, RunRow old, RunRow next) {
-    try {
-      boolean replaced = tables.replace(old, next);
-      if (replaced && old.state() == State.RUNNING) {
-        log.warn(
-            "No node is at work on attempt "
-                + old.attempt()
-                + " at "
-                + old
-                + " any more, which "
-                + Names.quote(String.valueOf(old.record().node()))
-                + " had started. It is now "
-                + next.state());
-      }
-      return replaced;
-    } catch (SessionFailure logged) {
-      return false;
-    }
+    Map<String, Schedule> byKey = new HashMap<>();
+    schedules.forEach(
+        schedule -> byKey.put(schedule.keys(registry.node.spelling()).schedule(), schedule));
+    return rows.stream()
+        .map(row -> new Watched(row, byKey.get(row.scheduleKey())))
+        .filter(
+            run ->
+                run.schedule() != null
+                    || run.row().record().manual()
+                    || run.row().isOverdueBy(keepHistory))
+        .toList();
   }
 
   /**
@@ -208,21 +159,74 @@ final class RunWatch {
     List<LockCommand> peeks =
         runs.stream().map(run -> LockCommand.peek(run.row().runningName())).toList();
     session.call(peeks);
+    // This node's own runs are asked after directly, as it loses the names for a moment with its
+    // session.
+    Set<String> atWorkHere = runs.isEmpty() ? Set.of() : registry.runningNames();
     List<Watched> idle = new ArrayList<>();
     for (int i = 0; i < runs.size(); i++) {
-      RunRow row = runs.get(i).row();
-      Schedule schedule = runs.get(i).schedule();
+      RunRecord record = runs.get(i).row().record();
       long holder = peeks.get(i).answer();
-      boolean runningHere = schedule != null && schedule.isRunning();
-      // This node keeps the name through a fixedDelay pause, and loses it for a moment with its
-      // session.
+      // It keeps the name through a fixedDelay pause, which is no reason to put off a further try.
       boolean pausingHere =
-          holder == session.id() && schedule != null && !runningHere && row.attempt() > 0;
-      if (pausingHere
-          || (holder == 0 && !(runningHere && registry.node.name().equals(row.record().node())))) {
+          holder == session.id()
+              && !record.manual()
+              && (record.attempt() > 0 || record.outcome() != null);
+      if ((holder == 0 || pausingHere) && !atWorkHere.contains(runs.get(i).row().runningName())) {
         idle.add(runs.get(i));
       }
     }
     return idle;
+  }
+
+  /** What becomes of a row that no node is at work on. */
+  private RunRow next(RunRow row, @Nullable Schedule schedule, boolean superseded) {
+    if (schedule == null) {
+      return row.closed(State.GIVEN_UP, Instant.now());
+    }
+    Instant now = schedule.clock().instant();
+    RunRow next =
+        row.state() == State.RUNNING
+            ? row.failed(schedule.job().options(), RunOutcome.LOST, null, now)
+            : row;
+    if (superseded && next.isUnfinished()) {
+      return next.closed(State.SUPERSEDED, now);
+    }
+    // No call may ever reach it, as when its tenant has gone.
+    return next.isOverdueBy(keepHistory) ? next.closed(State.GIVEN_UP, now) : next;
+  }
+
+  /** Returns the row as it now is, or null if that is not known. */
+  private @Nullable RunRow advance(RunRow row, UnaryOperator<RunRow> change) {
+    if (change.apply(row).equals(row)) {
+      return row;
+    }
+    try {
+      Tables tables = registry.tables.get();
+      RunRow withException = tables.find(row.key());
+      if (withException == null
+          || withException.state() != row.state()
+          || withException.attempt() != row.attempt()) {
+        return null;
+      }
+      RunRow next = change.apply(withException);
+      if (!tables.replace(row, next)) {
+        return null;
+      }
+      if (row.state() == State.RUNNING) {
+        log.warn(
+            "Node "
+                + Names.quote(String.valueOf(row.record().node()))
+                + " is no longer at work on "
+                + row
+                + ", which is now "
+                + next.state()
+                + " after attempt "
+                + row.attempt());
+      }
+      return next;
+    } catch (SessionFailure logged) {
+      // A row that a frozen committer has locked must not hold up the rest.
+      return null;
+    }
   }
 }

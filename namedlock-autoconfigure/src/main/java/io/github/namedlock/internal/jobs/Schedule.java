@@ -44,10 +44,10 @@ public final class Schedule {
 
   private volatile @Nullable Keys keys;
 
-  /** Hands work to the scheduler that has its task. */
+  /** Hands work to the scheduler that has its task, which may reject it. */
   volatile @Nullable Executor scheduler;
 
-  /** The calls of its task that are in progress, and the late runs that wait for the scheduler. */
+  /** The calls of its task that are in progress, and the take-ups that wait for the scheduler. */
   final AtomicInteger calls = new AtomicInteger();
 
   /**
@@ -129,6 +129,14 @@ public final class Schedule {
         + (id.isEmpty() ? "" : "\n" + id);
   }
 
+  private String identity(List<String> names, Spelling spelling) {
+    boolean prefixed = job.options().lockOptions().prefixed();
+    return identity(
+        names.isEmpty()
+            ? Stream.of(spelling.prefix())
+            : names.stream().map(name -> spelling.of(name, prefixed).key()));
+  }
+
   /** Asks the job for its lock names, which can change. */
   void readLockNames() {
     List<String> names = job.lockNames();
@@ -156,8 +164,12 @@ public final class Schedule {
     Keys known = keys;
     List<String> names = lockNames;
     if (known == null || known.spelling() != spelling || !known.lockNames().equals(names)) {
-      String jobKey = JobKeys.job(job, names, spelling);
-      known = new Keys(names, spelling, jobKey, JobKeys.schedule(jobKey, timetable(), id));
+      known =
+          new Keys(
+              names,
+              spelling,
+              JobKeys.job(job, List.of(this), spelling),
+              JobKeys.schedule(identity(names, spelling), timetable()));
       keys = known;
     }
     return known;
@@ -166,16 +178,15 @@ public final class Schedule {
   JobMarkers markers(List<String> names, Spelling spelling, JobMarkers.Source source) {
     Cached known = cache.get(names);
     if (known == null || known.spelling() != spelling) {
-      boolean prefixed = job.options().lockOptions().prefixed();
-      String identity =
-          identity(
-              names.isEmpty()
-                  ? Stream.of(spelling.prefix())
-                  : names.stream().map(name -> spelling.of(name, prefixed).key()));
       known =
           new Cached(
               spelling,
-              JobMarkers.of(identity, job.options().partitions(), timetable(), clock(), source));
+              JobMarkers.of(
+                  identity(names, spelling),
+                  job.options().partitions(),
+                  timetable(),
+                  clock(),
+                  source));
       cache.put(names, known);
     }
     return known.markers();

@@ -158,14 +158,18 @@ public final class TaggingTask {
     if (expired) {
       giveUp(run);
     } else {
-      registry.node.execute(() -> submit(() -> call(run.run())));
+      registry.node.execute(() -> resubmit(run.run()));
     }
     return false;
   }
 
   private void submit(Runnable work) {
+    scheduler.schedule(new TaskStandIn(task, work), schedule.clock().instant());
+  }
+
+  private void resubmit(DueRun run) {
     try {
-      scheduler.schedule(new TaskStandIn(task, work), schedule.clock().instant());
+      submit(() -> call(run));
     } catch (RejectedExecutionException shutDown) {
       // The scheduler starts nothing any more.
     }

@@ -46,6 +46,11 @@ public sealed interface Timetable {
     return key();
   }
 
+  /** Runs that tell it from the same schedule in another time zone. A fixed format. */
+  default List<Long> sampleRuns() {
+    return List.of();
+  }
+
   /** The same schedule on a scheduler in another time zone. */
   default Timetable in(ZoneId zone) {
     return this;
@@ -112,16 +117,19 @@ public sealed interface Timetable {
       return "cron " + trigger.getExpression().strip().replaceAll("\\s+", " ");
     }
 
+    @Override
+    public Object fingerprint() {
+      return List.of(key(), in(ZoneOffset.UTC).sampleRuns());
+    }
+
     /**
      * A trigger shows its zone only in its due times, so this has one from each quarter of a year.
      */
     @Override
-    public Object fingerprint() {
-      Cron inUtc = new Cron(trigger, ZoneOffset.UTC);
+    public List<Long> sampleRuns() {
       long quarter = Duration.ofDays(91).toSeconds();
       long start = Instant.parse("2027-01-15T00:00:00Z").getEpochSecond();
-      return List.of(
-          key(), LongStream.range(0, 4).mapToObj(i -> inUtc.next(start + i * quarter)).toList());
+      return LongStream.range(0, 4).mapToObj(i -> next(start + i * quarter)).toList();
     }
 
     /** Cron can only be asked for the next time, so this bisects for the latest one. */

@@ -6,6 +6,7 @@ import io.github.namedlock.JobOptions;
 import io.github.namedlock.internal.core.LockRequest;
 import io.github.namedlock.internal.jobs.Job;
 import io.github.namedlock.internal.jobs.RunTag;
+import io.github.namedlock.internal.server.BackgroundLog;
 import java.lang.reflect.Method;
 import java.util.List;
 import java.util.function.Supplier;
@@ -113,14 +114,21 @@ final class AnnotatedJob implements Job {
   /** Loaded only where Reactor is. */
   private static final class Publishers {
 
-    /** Its failure is the run's outcome, which the lock's advice reports. */
+    /** No scheduler hears of its failure, so that is logged here. */
     static void subscribe(LockedMethod method, Method invocable, Object bean) {
       Publisher<?> publisher =
           method.adapter == null
               ? CoroutinesUtils.invokeSuspendingFunction(
                   invocable, bean, (Object[]) invocable.getParameters())
               : method.adapter.toPublisher(ReflectionUtils.invokeMethod(invocable, bean));
-      Flux.from(publisher).onErrorComplete().subscribe();
+      Flux.from(publisher)
+          .subscribe(
+              value -> {},
+              failure ->
+                  new BackgroundLog(AnnotatedJob.class)
+                      .warn(
+                          "A run of " + InvalidLockException.describe(invocable) + " failed",
+                          failure));
     }
   }
 }

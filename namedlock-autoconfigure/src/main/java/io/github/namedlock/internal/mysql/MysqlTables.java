@@ -75,7 +75,12 @@ public final class MysqlTables implements Tables {
 
   @Override
   public boolean replace(RunRow old, RunRow next) {
-    return update("UPDATE namedlock_run SET " + RunColumns.assignments(next) + whereUnchanged(old));
+    return update(
+        "UPDATE namedlock_run SET "
+            + RunColumns.assignments(next)
+            + whereSameAttempt(old)
+            + " AND state="
+            + text(old.state().name()));
   }
 
   @Override
@@ -103,18 +108,36 @@ public final class MysqlTables implements Tables {
     return " WHERE " + RunColumns.hasKey(row.key()) + " AND attempt=" + row.attempt();
   }
 
-  private static String whereUnchanged(RunRow row) {
-    return whereSameAttempt(row) + " AND state=" + text(row.state().name());
+  @Override
+  public void replaceUnstarted(List<RunRow> next) {
+    update(
+        "UPDATE namedlock_run SET " + RunColumns.assignments(next.get(0)) + whereUnstarted(next));
   }
 
   @Override
-  public void delete(RunRow row) {
-    update("DELETE FROM namedlock_run" + whereUnchanged(row));
+  public void deleteUnstarted(List<RunRow> parts) {
+    update("DELETE FROM namedlock_run" + whereUnstarted(parts));
+  }
+
+  private static String whereUnstarted(List<RunRow> parts) {
+    RunRow.Key first = parts.get(0).key();
+    return " WHERE "
+        + RunColumns.isOfRun(first)
+        + " AND part BETWEEN "
+        + first.part()
+        + " AND "
+        + (first.part() + parts.size() - 1)
+        + " AND attempt=0 AND state='WAITING'";
   }
 
   @Override
   public List<RunRow> unfinished() {
-    return selectRuns("FORCE INDEX (by_state) WHERE state IN " + UNFINISHED);
+    return select(
+        "SELECT "
+            + RunColumns.SELECTED_WITHOUT_EXCEPTION
+            + " FROM namedlock_run FORCE INDEX (by_state) WHERE state IN "
+            + UNFINISHED,
+        RunColumns::read);
   }
 
   @Override
@@ -123,7 +146,7 @@ public final class MysqlTables implements Tables {
         rows,
         RunRow::key,
         row ->
-            " AND attempt>0 AND (part="
+            " AND (attempt>0 OR state='DONE') AND (part="
                 + row.key().part()
                 + " OR parts<>"
                 + row.record().partitions()

@@ -41,6 +41,8 @@ final class RunColumns {
       "run_key,run_number,part,job_key,schedule_key,HEX(running_name),TIMESTAMPDIFF(MICROSECOND,UTC_TIMESTAMP(6),not_before),"
           + "HEX(job),CONCAT(due),parts,by_hand,state,attempt,HEX(node),CONCAT(started),CONCAT(ended),outcome,HEX(failure)";
 
+  static final String SELECTED_WITHOUT_EXCEPTION = SELECTED.replace("HEX(failure)", "NULL");
+
   private static final DateTimeFormatter UTC =
       DateTimeFormatter.ofPattern("uuuu-MM-dd HH:mm:ss.SSSSSS", Locale.ROOT)
           .withZone(ZoneOffset.UTC);
@@ -87,13 +89,12 @@ final class RunColumns {
         text(record.exception()));
   }
 
+  static String isOfRun(RunRow.Key key) {
+    return "run_key=" + text(key.runKey()) + " AND run_number=" + key.number();
+  }
+
   static String hasKey(RunRow.Key key) {
-    return "run_key="
-        + text(key.runKey())
-        + " AND run_number="
-        + key.number()
-        + " AND part="
-        + key.part();
+    return isOfRun(key) + " AND part=" + key.part();
   }
 
   static RunRow.Key readKey(ResultSet row) throws SQLException {

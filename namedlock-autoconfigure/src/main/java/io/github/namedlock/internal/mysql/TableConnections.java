@@ -43,9 +43,9 @@ final class TableConnections {
     T run(Statement statement) throws SQLException;
   }
 
-  private record Idle(MysqlConnection connection, LeasedSession beside, long since) {
+  private record Idle(MysqlConnection connection, LeasedSession lockSession, long since) {
     boolean isStale(long now) {
-      return !beside.isValid() || now - since > SECONDS.toNanos(IDLE_SECONDS);
+      return !lockSession.isValid() || now - since > SECONDS.toNanos(IDLE_SECONDS);
     }
   }
 
@@ -115,7 +115,7 @@ final class TableConnections {
       used = null;
     }
     try {
-      return used == null ? runOnNew(work) : runOn(used.connection(), used.beside(), work);
+      return used == null ? runOnNew(work) : runOn(used.connection(), used.lockSession(), work);
     } catch (SQLException e) {
       log.debug("A statement on the tables failed, and is sent again on a new connection", e);
       return runOnNew(work);
@@ -123,10 +123,10 @@ final class TableConnections {
   }
 
   private <T extends @Nullable Object> T runOnNew(Work<T> work) throws SQLException {
-    LeasedSession beside = Futures.join(client.connect());
+    LeasedSession lockSession = Futures.join(client.connect());
     return runOn(
         connector.connect(),
-        beside,
+        lockSession,
         statement -> {
           statement.execute(
               "SET SESSION sql_safe_updates=0,wait_timeout="
@@ -141,12 +141,12 @@ final class TableConnections {
   }
 
   private <T extends @Nullable Object> T runOn(
-      MysqlConnection connection, LeasedSession beside, Work<T> work) throws SQLException {
+      MysqlConnection connection, LeasedSession lockSession, Work<T> work) throws SQLException {
     boolean kept = false;
     try {
       T result = work.run(connection.statement());
-      if (beside.isValid()) {
-        idle.push(new Idle(connection, beside, System.nanoTime()));
+      if (lockSession.isValid()) {
+        idle.push(new Idle(connection, lockSession, System.nanoTime()));
         kept = true;
       }
       return result;

@@ -78,10 +78,18 @@ public final class MemoryTables implements Tables {
   }
 
   @Override
-  public synchronized void delete(RunRow row) {
-    if (isUnchanged(row)) {
-      runs.remove(row.key());
-    }
+  public synchronized void replaceUnstarted(List<RunRow> next) {
+    next.stream().filter(this::isUnstarted).forEach(this::replaceSameAttempt);
+  }
+
+  @Override
+  public synchronized void deleteUnstarted(List<RunRow> parts) {
+    parts.stream().filter(this::isUnstarted).forEach(row -> runs.remove(row.key()));
+  }
+
+  private boolean isUnstarted(RunRow row) {
+    RunRow now = find(row.key());
+    return now != null && now.state() == RunRecord.State.WAITING && now.attempt() == 0;
   }
 
   @Override
@@ -110,7 +118,7 @@ public final class MemoryTables implements Tables {
   }
 
   private static boolean supersedes(RunRecord later, RunRecord earlier) {
-    return later.attempt() > 0
+    return (later.attempt() > 0 || later.state() == RunRecord.State.DONE)
         && (later.partition() == earlier.partition() || later.partitions() != earlier.partitions());
   }
 

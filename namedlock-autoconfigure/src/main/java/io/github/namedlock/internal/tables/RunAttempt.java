@@ -41,7 +41,7 @@ public final class RunAttempt {
    * Writes nothing yet.
    *
    * @param waiting the row as it was found, or for a run by hand the one to insert
-   * @param takenUp whether the run is late or repeated, so that a later one supersedes it
+   * @param takenUp whether it is outside the schedule, so that a later one supersedes it
    */
   public RunAttempt(
       Tables tables,
@@ -85,7 +85,7 @@ public final class RunAttempt {
     try {
       RunRow own = started;
       if (own != null) {
-        return isStillAt(own);
+        return mayCallAgain(own);
       }
       if (takenUp && !tables.superseded(List.of(waiting)).isEmpty()) {
         return false;
@@ -99,7 +99,7 @@ public final class RunAttempt {
         written = tables.replace(waiting, own);
       }
       // A statement whose answer was lost is sent again, and then finds its own work.
-      if (written || isStillAt(own)) {
+      if (written || findOwn(own) != null) {
         started = own;
       }
       return started != null;
@@ -114,11 +114,27 @@ public final class RunAttempt {
     }
   }
 
-  private boolean isStillAt(RunRow own) {
+  /** Only the row knows whether an earlier call has committed, as its answer may have been lost. */
+  private boolean mayCallAgain(RunRow own) {
+    RunRow now = findOwn(own);
+    if (now != null && hasRetries() && (workIsDone || now.state() == State.DONE)) {
+      throw new NamedLockException(
+          "Advice has called a job with attempts again, although "
+              + this
+              + " is done and may commit only once. Leave retries to the attempts."
+              + " If the advice loops over tenants, put the tenant into the lock name.");
+    }
+    return now != null;
+  }
+
+  /** The row as it is now, or null if another attempt has started. */
+  private @Nullable RunRow findOwn(RunRow own) {
     RunRow now = tables.find(own.key());
     return now != null
-        && now.attempt() == own.attempt()
-        && Objects.equals(now.record().started(), own.record().started());
+            && now.attempt() == own.attempt()
+            && Objects.equals(now.record().started(), own.record().started())
+        ? now
+        : null;
   }
 
   /** Marks the run done in the job's own transaction, which must be rolled back if this throws. */
@@ -132,7 +148,7 @@ public final class RunAttempt {
     workIsDone = true;
     // A driver may count only the rows that changed, and a statement may be sent twice.
     writeDone(
-        done -> tables.replaceSameAttempt(done) || isStillAt(done),
+        done -> tables.replaceSameAttempt(done) || findOwn(done) != null,
         hasRetries() ? "Its work is done, and may be done again." : "Its work is done.");
   }
 

@@ -44,12 +44,12 @@ public record RunRow(
   public record Key(String runKey, long number, int part) {}
 
   /** A text, cut to what the tables can hold. */
-  public static String fitted(String text) {
+  public static String cut(String text) {
     return text.length() <= LONGEST_TEXT ? text : text.substring(0, LONGEST_TEXT - 3) + "...";
   }
 
   /** The tables keep microseconds. */
-  public static Instant fitted(Instant time) {
+  public static Instant inMicroseconds(Instant time) {
     return time.truncatedTo(ChronoUnit.MICROS);
   }
 
@@ -76,6 +76,11 @@ public record RunRow(
     return state() == State.WAITING && delay.compareTo(Duration.ZERO) <= 0;
   }
 
+  /** Whether it has been left for longer than this since it could have been taken up. */
+  public boolean isOverdueBy(Duration time) {
+    return delay.plus(time).isNegative();
+  }
+
   RunRow withRunningName(String name) {
     return new RunRow(key, jobKey, scheduleKey, name, delay, record);
   }
@@ -86,7 +91,7 @@ public record RunRow(
 
   /** The next attempt starts. */
   RunRow started(String node, Instant now) {
-    return with(State.RUNNING, attempt() + 1, fitted(node), fitted(now), null, null, null);
+    return with(State.RUNNING, attempt() + 1, cut(node), inMicroseconds(now), null, null, null);
   }
 
   /** It goes into a state because of an outcome. */
@@ -96,7 +101,7 @@ public record RunRow(
         attempt(),
         record.node(),
         record.started(),
-        fitted(now),
+        inMicroseconds(now),
         outcome,
         exception == null ? null : describe(exception));
   }
@@ -174,6 +179,6 @@ public record RunRow(
   private static String describe(Throwable exception) {
     StringWriter text = new StringWriter();
     exception.printStackTrace(new PrintWriter(text));
-    return fitted(text.toString());
+    return cut(text.toString());
   }
 }

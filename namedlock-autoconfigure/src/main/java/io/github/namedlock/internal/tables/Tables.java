@@ -44,14 +44,21 @@ public interface Tables {
   /** The same as part of a transaction on the tables' server. */
   boolean replaceSameAttempt(RunRow next, Connection transaction);
 
-  /** Deletes a row if it still has this state and attempt. */
-  void delete(RunRow row);
+  /**
+   * Changes consecutive parts of one run at once and all alike, as far as they still wait for their
+   * first attempt.
+   */
+  void replaceUnstarted(List<RunRow> next);
 
-  /** The rows of all jobs that are waiting or running. */
+  /** Deletes such parts at once. */
+  void deleteUnstarted(List<RunRow> parts);
+
+  /** The rows of all jobs that are waiting or running. Their exceptions may be left out. */
   List<RunRow> unfinished();
 
   /**
-   * Those of the rows for which a later run has started the same part, or is split in another way.
+   * Those of the rows for which a later run has started or done the same part, or one of another
+   * split.
    */
   List<RunRow> superseded(List<RunRow> rows);
 
@@ -74,6 +81,10 @@ public interface Tables {
    * none.
    */
   Instant pausedUntil(String jobKey);
+
+  default boolean isPaused(String jobKey) {
+    return pausedUntil(jobKey).equals(STILL_PAUSED);
+  }
 
   /** Adds those that are not there yet. */
   void register(List<Registration> schedules);

@@ -109,9 +109,9 @@ final class CallerTransactions {
           null,
           scope.name());
     }
-    JobCommit job = new JobCommit(attempt, method, scope);
-    tracker.expect(job);
-    return job;
+    JobCommit jobCommit = new JobCommit(attempt, method, scope);
+    tracker.expect(jobCommit);
+    return jobCommit;
   }
 
   private List<OpenTransaction> inReach() {

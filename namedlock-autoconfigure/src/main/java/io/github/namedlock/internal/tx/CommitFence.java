@@ -83,11 +83,11 @@ public final class CommitFence {
     List<LocalHold> alone = new ArrayList<>(holds.size());
     List<LocalHold> shared = new ArrayList<>(0);
     holds.forEach(hold -> (hold.isShared() ? shared : alone).add(hold));
-    JobCommit job = transaction.job;
+    JobCommit jobCommit = transaction.jobCommit;
     OnLockServer sameServer = null;
     try {
       CommitGuard guard = null;
-      if (connection != null && (!alone.isEmpty() || job != null)) {
+      if (connection != null && (!alone.isEmpty() || jobCommit != null)) {
         sameServer =
             onLockServer(
                 transaction,
@@ -112,9 +112,9 @@ public final class CommitFence {
           e,
           holds.get(0).name().onServer());
     }
-    if (job != null) {
+    if (jobCommit != null) {
       // Under the guard, a node that freezes keeps the run's row locked for no longer than a lease.
-      job.beforeCommit(sameServer == null ? null : connection);
+      jobCommit.beforeCommit(sameServer == null ? null : connection);
     }
     refuseIfLost(holds);
     transaction.fenced = true;

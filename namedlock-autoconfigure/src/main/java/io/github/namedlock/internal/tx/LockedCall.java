@@ -23,8 +23,11 @@ public final class LockedCall implements HeldLock {
   private final OptionalTables tables;
   private final MethodTransaction method;
   private final long startedAt = System.nanoTime();
+
+  /** Why the writes of a callback, or the mark that a run is done, could not be committed. */
   private volatile @Nullable NamedLockException uncommitted;
-  private volatile @Nullable JobCommit job;
+
+  private volatile @Nullable JobCommit jobCommit;
   private volatile boolean reportedLoss;
 
   final VersionConflicts versionConflicts = new VersionConflicts();
@@ -117,13 +120,13 @@ public final class LockedCall implements HeldLock {
     if (!attempt.start(holds.isEmpty() ? null : holds.get(0).serverLock().name().onServer())) {
       return false;
     }
-    job = expected;
+    jobCommit = expected;
     checkBeforeStart();
     return true;
   }
 
   private void markJobDone(@Nullable Throwable failure) {
-    JobCommit own = job;
+    JobCommit own = jobCommit;
     try {
       if (own != null) {
         own.beforeRelease(failure == null && uncommitted == null && isHeld());
@@ -185,7 +188,7 @@ public final class LockedCall implements HeldLock {
    * @return completes on a thread that must not be blocked: with the error to end in, or null
    */
   public CompletableFuture<@Nullable Throwable> exitLater(@Nullable Throwable failure) {
-    return job == null
+    return jobCommit == null
         ? releaseLater(failure)
         : CompletableFuture.runAsync(() -> markJobDone(failure), engine.threads())
             .<@Nullable Throwable>handle((marked, error) -> failure != null ? failure : error)

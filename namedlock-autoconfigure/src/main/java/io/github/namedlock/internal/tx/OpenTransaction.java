@@ -53,7 +53,7 @@ final class OpenTransaction implements TransactionSynchronization {
   boolean fenced;
 
   /** Set if it is the own transaction of a job whose runs have rows. */
-  @Nullable JobCommit job;
+  @Nullable JobCommit jobCommit;
 
   private final BooleanSupplier underLock;
   private Phase phase = Phase.RUNNING;

@@ -26,7 +26,7 @@ public final class TransactionTracker {
     long lastCommitAt;
 
     /** Of the latest call of a job whose runs have rows. */
-    @Nullable JobCommit job;
+    @Nullable JobCommit jobCommit;
   }
 
   private final ThreadLocal<ThreadState> threads = ThreadLocal.withInitial(ThreadState::new);
@@ -95,20 +95,20 @@ public final class TransactionTracker {
     OpenTransaction transaction =
         new OpenTransaction(manager, execution, Objects.toString(name, ""), underLock);
     List<OpenTransaction> open = open();
-    JobCommit job = threads.get().job;
+    JobCommit jobCommit = threads.get().jobCommit;
     // One inside the job's own can be of another class's method with the same name.
-    if (job != null
-        && job.starts(transaction.name)
-        && open.stream().noneMatch(outer -> outer.job == job)) {
-      transaction.job = job;
+    if (jobCommit != null
+        && jobCommit.starts(transaction.name)
+        && open.stream().noneMatch(outer -> outer.jobCommit == jobCommit)) {
+      transaction.jobCommit = jobCommit;
     }
     open.add(transaction);
     return transaction;
   }
 
   /** Has the job told of the transaction that its method is about to start. */
-  void expect(JobCommit job) {
-    threads.get().job = job;
+  void expect(JobCommit jobCommit) {
+    threads.get().jobCommit = jobCommit;
   }
 
   /**
@@ -134,8 +134,8 @@ public final class TransactionTracker {
     thread.open.remove(transaction);
     thread.lastCommit = committed && transaction.fenced ? transaction.name : null;
     thread.lastCommitAt = System.nanoTime();
-    if (committed && transaction.fenced && transaction.job != null) {
-      transaction.job.afterCommit();
+    if (committed && transaction.fenced && transaction.jobCommit != null) {
+      transaction.jobCommit.afterCommit();
     }
     transaction.release();
   }

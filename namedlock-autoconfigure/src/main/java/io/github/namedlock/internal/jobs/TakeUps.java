@@ -11,25 +11,26 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.WeakHashMap;
+import java.util.concurrent.RejectedExecutionException;
 
 /**
  * Has the scheduler call a job outside its schedule, for a run that waits in the tables or that was
  * missed. The call passes through the application's advice and is claimed like any other, so
  * several nodes may try at once. Only the worker that {@link RunWatch} looks on calls it.
  */
-final class LateRuns {
+final class TakeUps {
 
   /**
-   * A run that no call reaches, as on a standby node, is offered again after this share of its
-   * wait.
+   * A run that no call reaches, as on a standby node, is offered less often the longer it has
+   * waited.
    */
-  private static final int SLOW_DOWN = 10;
+  private static final int OFFERS_PER_WAIT = 10;
 
   private final JobRegistry registry;
   private Set<String> registered = Set.of();
   private final Map<Schedule, Long> lastOffered = new WeakHashMap<>();
 
-  LateRuns(JobRegistry registry) {
+  TakeUps(JobRegistry registry) {
     this.registry = registry;
   }
 
@@ -44,12 +45,12 @@ final class LateRuns {
                 row ->
                     last == null
                         || Duration.ofNanos(now - last)
-                                .compareTo(row.delay().abs().dividedBy(SLOW_DOWN))
+                                .compareTo(row.delay().abs().dividedBy(OFFERS_PER_WAIT))
                             >= 0)
             .toList();
     if (offered.isEmpty()
         || !isFree(schedule)
-        || registry.tables.get().pausedUntil(offered.get(0).jobKey()).equals(Tables.STILL_PAUSED)) {
+        || registry.tables.get().isPaused(offered.get(0).jobKey())) {
       return;
     }
     lastOffered.put(schedule, now);
@@ -71,7 +72,7 @@ final class LateRuns {
       all.put(
           key,
           new Tables.Registration(
-              key, RunRow.fitted(cron.job().address(cron.lockNames())), cron.clock().instant()));
+              key, RunRow.cut(cron.job().address(cron.lockNames())), cron.clock().instant()));
     }
     tables.register(
         all.values().stream().filter(one -> !registered.contains(one.scheduleKey())).toList());
@@ -112,24 +113,28 @@ final class LateRuns {
   }
 
   private void submit(Schedule schedule, Instant due, DueRun.Cause cause) {
-    Job job = schedule.job();
     schedule.calls.incrementAndGet();
-    requireNonNull(schedule.scheduler)
-        .execute(
-            () -> {
-              try {
-                if (!schedule.isCancelled() && registry.isActive()) {
-                  DueRun run =
-                      new DueRun(
-                          registry,
-                          new Due(due, registry.node.nanoTime()),
-                          cause,
-                          any -> List.of(schedule));
-                  new RunTag(run, List.of(job), job, claimers -> {}).call(job::call);
-                }
-              } finally {
-                schedule.calls.decrementAndGet();
-              }
-            });
+    try {
+      requireNonNull(schedule.scheduler).execute(() -> call(schedule, due, cause));
+    } catch (RejectedExecutionException notNow) {
+      schedule.calls.decrementAndGet();
+      schedule.mayHaveMissed = true;
+      registry.rowsToWatch.set(true);
+    }
+  }
+
+  /** Not the scheduler's own task, which an agent's wrapper can make look like another job's. */
+  private void call(Schedule schedule, Instant due, DueRun.Cause cause) {
+    try {
+      if (!schedule.isCancelled() && registry.isActive()) {
+        Job job = schedule.job();
+        DueRun run =
+            new DueRun(
+                registry, new Due(due, registry.node.nanoTime()), cause, any -> List.of(schedule));
+        new RunTag(run, List.of(job), job, claimers -> {}).call(job::call);
+      }
+    } finally {
+      schedule.calls.decrementAndGet();
+    }
   }
 }
