@@ -14,12 +14,14 @@ import io.github.namedlock.testkit.Relay;
 import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 import org.springframework.jdbc.core.JdbcTemplate;
 
 /** What the tables cost, counted in statements and in rows read. */
@@ -33,6 +35,7 @@ class TableCostTest extends TablesTest {
       Pattern.compile("(?s)(SELECT|INSERT|UPDATE|DELETE) .*namedlock_run.*");
 
   @Test
+  @Timeout(value = 30, unit = TimeUnit.MINUTES)
   void aLongHistoryCostsWhatAShortOneDoes() {
     Map<String, Long> few = rowsReadWith(1000);
     execute("DELETE FROM %s.namedlock_run");

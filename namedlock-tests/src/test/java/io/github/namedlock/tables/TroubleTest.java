@@ -3,6 +3,7 @@ package io.github.namedlock.tables;
 import static io.github.namedlock.support.Waits.eventually;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.github.namedlock.JobOptions;
 import io.github.namedlock.JobRun;
@@ -11,7 +12,9 @@ import io.github.namedlock.RunOutcome;
 import io.github.namedlock.RunRecord;
 import io.github.namedlock.RunRecord.State;
 import io.github.namedlock.support.App;
+import io.github.namedlock.testkit.LocalServer;
 import io.github.namedlock.testkit.Relay;
+import io.github.namedlock.testkit.Server;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
@@ -20,6 +23,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.IntStream;
 import org.aspectj.lang.ProceedingJoinPoint;
 import org.aspectj.lang.annotation.Around;
 import org.aspectj.lang.annotation.Aspect;
@@ -113,6 +117,37 @@ class TroubleTest extends TablesTest {
     execute("UNLOCK TABLES");
     awaitOnlyRecord(node, "mail", State.DONE);
     assertThat(calls).hasSize(1);
+  }
+
+  /** All tables share one file that cannot grow, and the job's long name needs pages of its own. */
+  @Test
+  void aServerThatIsReallyFullStartsNoRunAndStillGivesLocks() {
+    Server small =
+        closeLater(
+            LocalServer.start(
+                "--innodb-file-per-table=OFF",
+                "--innodb-data-file-path=ibdata1:12M:autoextend:max:20M"));
+    App node = node().on(small, small.url(small.createDatabase())).start();
+    String name = "請".repeat(4000);
+    node.jdbc().execute("CREATE TABLE ballast (filling LONGTEXT)");
+    for (int size : List.of(1_000_000, 12_000)) {
+      assertThatThrownBy(
+              () ->
+                  IntStream.range(0, 10_000)
+                      .forEach(
+                          i ->
+                              node.jdbc()
+                                  .update(
+                                      "INSERT INTO ballast VALUES (REPEAT('x', " + size + "))")))
+          .hasMessageContaining("is full");
+    }
+    jobs(node).schedule(name, DAILY, noting());
+    assertThat(jobs(node).runNow(name).join()).isEqualTo(RunOutcome.FAILED);
+    eventually(() -> assertThat(events).isNotEmpty());
+    assertThat(events.peek().exception()).hasMessageContainingAll("did not run", "is full");
+    assertThat(calls).isEmpty();
+
+    node.locks().run("other work", node.locks()::assertHeld);
   }
 
   @Test
