@@ -27,16 +27,13 @@ import java.util.function.Consumer;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import org.aspectj.lang.ProceedingJoinPoint;
-import org.aspectj.lang.annotation.Around;
-import org.aspectj.lang.annotation.Aspect;
 import org.awaitility.Awaitility;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.MethodSource;
-import org.springframework.core.annotation.Order;
+import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.scheduling.concurrent.ThreadPoolTaskScheduler;
 import org.springframework.scheduling.support.PeriodicTrigger;
 
@@ -259,24 +256,14 @@ class CommitOnceTest extends TablesTest {
     awaitOnlyRecord(idle, "billing", State.DONE);
   }
 
-  @Aspect
-  @Order(0)
-  static class Retry {
-    @Around("@annotation(org.springframework.scheduling.annotation.Scheduled)")
-    public void around(ProceedingJoinPoint job) throws Throwable {
-      if (catchThrowable(job::proceed) != null) {
-        job.proceed();
-      }
-    }
-  }
-
-  @Test
-  void retryAdviceDoesNotRepeatACommitWhoseAnswerWasLost() {
+  @ParameterizedTest
+  @ValueSource(classes = {Retry.Outer.class, Retry.Inner.class})
+  void retryAdviceDoesNotRepeatACommitWhoseAnswerWasLost(Class<?> advice) {
     createEffects();
     Relay relay = relay();
     at(relay, Step.BEFORE_THE_COMMIT.statements, () -> relay.set(Relay.Mode.STALL_ANSWERS));
     App node =
-        node(relay, Billing.class, Retry.class)
+        node(relay, Billing.class, advice)
             .with("namedlock.datasource.url=" + server.url(database))
             .start();
     eventually(() -> assertThat(effects()).hasSize(2));
@@ -284,7 +271,7 @@ class CommitOnceTest extends TablesTest {
     relay.set(Relay.Mode.PASS);
     awaitOutcome(RunOutcome.FAILED);
     assertThat(awaitOnlyRecord(node, "billing", State.DONE).exception())
-        .contains("may commit only once");
+        .containsAnyOf("may commit only once", "done already");
     assertThat(effects()).hasSize(2);
   }
 

@@ -579,6 +579,79 @@ abstract class RunsContract extends TablesTest {
         .containsExactlyInAnyOrder("report:a", "report:b");
   }
 
+  @EnableScheduling
+  static class Checked {
+    @Autowired JdbcTemplate jdbc;
+
+    @Scheduled(fixedRateString = ONCE)
+    @MysqlNamedLock("billing")
+    @NamedJob(attempts = "3", backoff = "0")
+    @Transactional
+    public void bill() throws IOException {
+      addEffect(jdbc, "work");
+      throw new IOException("This commits");
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(classes = {Retry.Outer.class, Retry.Inner.class})
+  void retryAdviceCannotCommitADoneRunAgain(Class<?> advice) {
+    createEffects();
+    App node = node(Checked.class, advice).start();
+    awaitOutcome(RunOutcome.FAILED);
+    assertThat(awaitOnlyRecord(node, "billing", State.DONE).exception())
+        .contains("may commit only once");
+    assertThat(effects()).containsExactly("0 work 1");
+  }
+
+  @Aspect
+  @Order(0)
+  static class TenantsUntilOneFails {
+    @Around("@annotation(org.springframework.scheduling.annotation.Scheduled)")
+    public void forEach(ProceedingJoinPoint job) throws Throwable {
+      for (String tenant : List.of("a", "b", "c")) {
+        Tenants.CURRENT.set(tenant);
+        try {
+          job.proceed();
+        } finally {
+          Tenants.CURRENT.remove();
+        }
+      }
+    }
+  }
+
+  @Test
+  void aFurtherAttemptReachesTheTenantsAfterTheFailedOne() {
+    createEffects();
+    App node = node(TenantsUntilOneFails.class, PerTenant.class).start();
+    eventually(
+        () ->
+            assertThat(effects())
+                .filteredOn(effect -> effect.contains("own"))
+                .containsExactly("0 own a 1", "0 own b 2", "0 own c 1"));
+    Tenants.CURRENT.set("a");
+    try {
+      assertThatThrownBy(() -> jobs(node).pause("report:a"))
+          .hasMessageContaining("It has 'once', 'report:#{target.tenant()}'");
+    } finally {
+      Tenants.CURRENT.remove();
+    }
+  }
+
+  @Test
+  void aRunThatWaitsForItsLockDoesNotStartInAPause() {
+    App node = node().start();
+    Holder holder = hold(node, "mail");
+    jobs(node).schedule("mail", once(), noting());
+    eventually(() -> assertThat(node.waiters()).isOne());
+    jobs(node).pause("mail");
+    holder.close();
+    awaitOutcome(RunOutcome.PAUSED);
+    assertThat(calls).isEmpty();
+    jobs(node).resume("mail");
+    awaitOnlyRecord(node, "mail", State.DONE);
+  }
+
   @Test
   void tokensRiseInTheOrderOfHoldingAcrossNodesHandOversAndRollbacks() {
     List<App> nodes = List.of(node().start(), node().start());

@@ -44,7 +44,8 @@ class TableCostTest extends TablesTest {
         "Most rows read by a statement, with 1000 rows of history: %s%nWith %d: %s%n",
         few, MANY, many);
     assertThat(many)
-        .containsKeys("INSERT", "UPDATE", "DELETE", "by_state", "by_job", "by_due", "EXISTS");
+        .containsKeys(
+            "INSERT", "UPDATE", "DELETE", "by_state", "by_job", "by_due", "CONCAT(EXISTS");
     many.forEach(
         (kind, rows) ->
             assertThat(rows).as(kind).isLessThanOrEqualTo(few.get(kind) + 10).isLessThan(400));
@@ -80,7 +81,7 @@ class TableCostTest extends TablesTest {
           Matcher statement = STATEMENT.matcher(new String(packet, ISO_8859_1));
           if (statement.find() && !statement.group().contains("0=1")) {
             String kind =
-                Stream.of("by_state", "by_job", "by_due", "EXISTS")
+                Stream.of("by_state", "by_job", "by_due", "CONCAT(EXISTS")
                     .filter(statement.group()::contains)
                     .findFirst()
                     .orElse(statement.group(1));

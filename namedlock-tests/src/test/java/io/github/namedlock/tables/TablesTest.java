@@ -76,12 +76,12 @@ abstract class TablesTest extends ServerTest {
   }
 
   /** A node whose scheduler's clock shows this long after Monday's midnight. */
-  App at(String time) {
+  App at(String time, Class<?>... beans) {
     ThreadPoolTaskScheduler scheduler = new ThreadPoolTaskScheduler();
     Duration offset = Duration.between(Instant.now(), MONDAY.plus(Duration.parse(time)));
     InstantSource shifted = () -> Instant.now().plus(offset).plus(clockStep);
     scheduler.setClock(shifted.withZone(ZoneOffset.UTC));
-    return node().bean("taskScheduler", ThreadPoolTaskScheduler.class, scheduler);
+    return node(beans).bean("taskScheduler", ThreadPoolTaskScheduler.class, scheduler);
   }
 
   /** Runs a script from the class path on the test's database. */

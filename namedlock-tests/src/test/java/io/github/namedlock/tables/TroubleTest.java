@@ -1,12 +1,17 @@
 package io.github.namedlock.tables;
 
+import static io.github.namedlock.support.Waits.await;
 import static io.github.namedlock.support.Waits.eventually;
+import static io.github.namedlock.support.Waits.latch;
+import static io.github.namedlock.support.Waits.sleep;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.github.namedlock.JobOptions;
 import io.github.namedlock.JobRun;
+import io.github.namedlock.MysqlNamedLock;
+import io.github.namedlock.NamedJob;
 import io.github.namedlock.NamedLockUnavailableException;
 import io.github.namedlock.RunOutcome;
 import io.github.namedlock.RunRecord;
@@ -20,6 +25,7 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -34,6 +40,8 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.beans.factory.annotation.Autowired;
 import org.springframework.core.annotation.Order;
+import org.springframework.scheduling.annotation.EnableScheduling;
+import org.springframework.scheduling.annotation.Scheduled;
 import org.springframework.transaction.PlatformTransactionManager;
 import org.springframework.transaction.TransactionStatus;
 
@@ -258,6 +266,38 @@ class TroubleTest extends TablesTest {
                         "COUNT(*) FROM %s.namedlock_run WHERE state = 'GIVEN_UP' AND attempt = 1"
                             + " AND failure LIKE '%none%'"))
                 .isOne());
+  }
+
+  @EnableScheduling
+  static class Dated {
+    static volatile String day = "monday";
+
+    public String day() {
+      return day;
+    }
+
+    @Scheduled(cron = "0 0 2 * * *", zone = "UTC")
+    @MysqlNamedLock("report:#{target.day()}")
+    @NamedJob(id = "report", catchUp = "1d")
+    public void report() {}
+  }
+
+  @Test
+  void aReconnectAfterALockNameHasChangedRepeatsNothing() {
+    try (App first = at("PT1H", Dated.class).start()) {
+      eventually(() -> assertThat(count("COUNT(*) FROM %s.namedlock_schedule")).isOne());
+      assertThat(jobs(first).history("report", 1)).isEmpty();
+    }
+    Relay relay = relay();
+    App node = at("PT3H", Dated.class).on(server, server.url(database, relay)).start();
+    awaitOutcome(RunOutcome.RAN);
+    Dated.day = "tuesday";
+    CountDownLatch judged = latch();
+    onStatement(relay, "CONCAT(resumed)", judged::countDown);
+    relay.cut();
+    await(judged);
+    sleep(1000);
+    awaitOnlyRecord(node, "report", State.DONE);
   }
 
   @Test

@@ -25,18 +25,11 @@ final class DueRun {
     SCHEDULE,
     /** {@code runNow}. */
     HAND,
-    /** The run's row says that it is waiting. */
-    TAKE_UP,
-    /** The run may have been missed, and is taken up unless it has a row that says otherwise. */
-    CATCH_UP;
-
     /**
-     * Whether all nodes may be trying it outside its schedule, so that it is no news if another has
-     * it.
+     * The run waits in the tables, or may have been missed. All nodes may be trying it, so it is no
+     * news if another has it.
      */
-    boolean isTakeUp() {
-      return this == TAKE_UP || this == CATCH_UP;
-    }
+    TAKE_UP
   }
 
   /** How far the run has got under one set of lock names, over all tries. */
@@ -107,7 +100,7 @@ final class DueRun {
       schedules(job).forEach(schedule -> schedule.mayHaveMissed = true);
       registry.rowsToWatch.set(true);
     }
-    if (!cause.isTakeUp() || outcome == RunOutcome.FAILED) {
+    if (cause != Cause.TAKE_UP || outcome == RunOutcome.FAILED) {
       registry.node.fire(
           event(job, due.time(), part, outcome, Duration.ZERO, exception),
           NamedLockListener::runSkipped);

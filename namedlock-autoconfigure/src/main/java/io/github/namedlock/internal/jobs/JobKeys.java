@@ -4,20 +4,30 @@ import io.github.namedlock.internal.server.Names;
 import io.github.namedlock.internal.server.Spelling;
 import java.util.List;
 
-/** The keys by which the tables know a job. They are a fixed format. */
+/**
+ * The keys by which the tables know a job. They are a fixed format.
+ *
+ * <ul>
+ *   <li>The job key changes with the id, or without one with the lock names.
+ *   <li>The schedule key changes with the id, the lock names, the schedule and its time zone.
+ *   <li>The run key changes with the id, the schedule, and the lock names that the call itself has,
+ *       such as a tenant's. It is of the same identity as the run's markers.
+ * </ul>
+ */
 final class JobKeys {
   private static final int BYTES = 16;
 
   private JobKeys() {}
 
-  /**
-   * For history and pause, which outlast a change of schedule. The lock names are a schedule's
-   * where there is one, because the caller's thread may have a tenant that gives other names.
-   */
+  /** For history and pause, which outlast a change of schedule. */
   static String job(Job job, List<Schedule> schedules, Spelling spelling) {
-    List<String> lockNames = schedules.isEmpty() ? job.lockNames() : schedules.get(0).lockNames();
     return digest(
-        spelling.of(job.address(lockNames), job.options().lockOptions().prefixed()).key());
+        spelling.of(address(job, schedules), job.options().lockOptions().prefixed()).key());
+  }
+
+  /** The same on every thread if the job has a schedule, whatever tenant that thread has. */
+  static String address(Job job, List<Schedule> schedules) {
+    return job.address(schedules.isEmpty() ? job.lockNames() : schedules.get(0).lockNames());
   }
 
   /** For one schedule in one time zone, whatever lock names its calls turn out to have. */

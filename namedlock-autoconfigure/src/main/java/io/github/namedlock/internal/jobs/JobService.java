@@ -24,6 +24,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ScheduledFuture;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -197,7 +198,7 @@ public final class JobService
 
   @Override
   public CompletableFuture<RunOutcome> runNow(String address) {
-    Job job = find(address);
+    Job job = find(address, each -> each.address(each.lockNames()));
     List<Schedule> schedules = schedulesOf(job);
     if (registry.tables.areOn()) {
       registry.tables.afterMigrations();
@@ -229,7 +230,7 @@ public final class JobService
 
   @Override
   public void pause(String address) {
-    Job job = find(address);
+    Job job = findAsStored(address);
     registry.tables.use(
         "pause()",
         tables -> {
@@ -240,7 +241,7 @@ public final class JobService
 
   @Override
   public void resume(String address) {
-    Job job = find(address);
+    Job job = findAsStored(address);
     Clock clock = Schedule.clockOf(schedulesOf(job));
     registry.tables.use(
         "resume()",
@@ -256,7 +257,7 @@ public final class JobService
       throw new IllegalArgumentException(
           "The limit must be from 1 to " + LONGEST_HISTORY + ", but is " + limit);
     }
-    Job job = find(address);
+    Job job = findAsStored(address);
     return registry.tables.use("history()", tables -> tables.history(keyOf(job), limit));
   }
 
@@ -268,14 +269,20 @@ public final class JobService
     return registry.schedules().stream().filter(schedule -> schedule.job() == job).toList();
   }
 
-  private Job find(String address) {
+  /** One tenant's lock name must not lead to the pause and history of all. */
+  private Job findAsStored(String address) {
+    Map<Job, List<Schedule>> schedules =
+        registry.schedules().stream().collect(Collectors.groupingBy(Schedule::job));
+    return find(address, job -> JobKeys.address(job, schedules.getOrDefault(job, List.of())));
+  }
+
+  private Job find(String address, Function<Job, String> addressOf) {
     Stream<Job> inCode =
         byName.values().stream()
             .filter(registered -> !registered.future().isCancelled())
             .map(Registered::job);
     Map<String, List<Job>> known =
-        Stream.concat(annotated.get().stream(), inCode)
-            .collect(Collectors.groupingBy(job -> job.address(job.lockNames())));
+        Stream.concat(annotated.get().stream(), inCode).collect(Collectors.groupingBy(addressOf));
     List<Job> found = known.getOrDefault(address, List.of());
     if (found.size() == 1) {
       return found.get(0);

@@ -289,7 +289,7 @@ public final class RunClaimer {
     boolean opens = true;
     if (registry.tables.areOn()) {
       RunOutcome obstacle = rows().insert();
-      if (obstacle != null || run.cause.isTakeUp()) {
+      if (obstacle != null || run.cause == DueRun.Cause.TAKE_UP) {
         return obstacle;
       }
       opens = rows().areOwn();

@@ -28,7 +28,10 @@ public final class RunPart {
   private int calls = 1;
   private boolean ending;
   private boolean reported;
-  private boolean takenOver;
+
+  /** Why the latest call did no work although it had its locks, if it did none. */
+  private @Nullable RunOutcome obstacle;
+
   private RunOutcome outcome = RunOutcome.FAILED;
   private @Nullable Throwable exception;
   private long returnedAt;
@@ -62,15 +65,16 @@ public final class RunPart {
   /**
    * Does the work of a call that has its locks.
    *
-   * @param skipped gives the result if another node has taken the part over meanwhile
+   * @param skipped gives the result if the part has been taken over, or its job paused, meanwhile
    */
   public @Nullable Object work(LockedCall call, RunTag.Work work, RunTag.Work skipped)
       throws Throwable {
     if (attempt != null) {
-      if (!call.start(attempt)) {
-        synchronized (this) {
-          takenOver = true;
-        }
+      RunOutcome found = call.start(attempt);
+      synchronized (this) {
+        obstacle = found;
+      }
+      if (found != null) {
         return skipped.proceed();
       }
       onAttemptStart.run();
@@ -94,7 +98,7 @@ public final class RunPart {
   public void callEnded(RunOutcome outcome, @Nullable Throwable exception) {
     synchronized (this) {
       calls--;
-      this.outcome = takenOver ? RunOutcome.ELSEWHERE : outcome;
+      this.outcome = obstacle != null ? obstacle : outcome;
       this.exception = exception;
       returnedAt = dueRun.registry.node.nanoTime();
     }

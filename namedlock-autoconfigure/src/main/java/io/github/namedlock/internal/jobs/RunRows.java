@@ -65,7 +65,8 @@ final class RunRows {
   }
 
   /**
-   * Sees to it that the run has its rows.
+   * Sees to it that the run has its rows. One that is taken up has none if it was missed, or if
+   * advice that loops over tenants did not get this far.
    *
    * @return null if this node may go on to claim parts, else why not
    */
@@ -78,7 +79,7 @@ final class RunRows {
     }
     try {
       // The first row alone decides into how many parts the run is split.
-      if (!insertedHere && run.cause != DueRun.Cause.TAKE_UP) {
+      if (!insertedHere) {
         insertedHere = tables.insert(List.of(newRow(0)));
       }
       if (partitions > 1 && !insertedHere) {
@@ -99,7 +100,7 @@ final class RunRows {
 
   /** A part's row, if this call may start it. */
   @Nullable RunRow toStart(int part) {
-    boolean takeUp = run.cause.isTakeUp();
+    boolean takeUp = run.cause == DueRun.Cause.TAKE_UP;
     if (partitions == 1 && !takeUp) {
       // If another node inserted it and then failed to start it, it is taken up later.
       return insertedHere ? newRow(0) : null;
@@ -116,7 +117,7 @@ final class RunRows {
     return new RunAttempt(
         tables,
         row,
-        run.cause.isTakeUp(),
+        run.cause == DueRun.Cause.TAKE_UP,
         schedule.job().options(),
         run.registry.node.name(),
         schedule.clock());

@@ -167,11 +167,11 @@ final class RunWatch {
       RunRecord record = runs.get(i).row().record();
       long holder = peeks.get(i).answer();
       // It keeps the name through a fixedDelay pause, which is no reason to put off a further try.
-      boolean pausingHere =
+      boolean inOwnDelay =
           holder == session.id()
               && !record.manual()
               && (record.attempt() > 0 || record.outcome() != null);
-      if ((holder == 0 || pausingHere) && !atWorkHere.contains(runs.get(i).row().runningName())) {
+      if ((holder == 0 || inOwnDelay) && !atWorkHere.contains(runs.get(i).row().runningName())) {
         idle.add(runs.get(i));
       }
     }

@@ -38,8 +38,10 @@ final class TakeUps {
   void takeUp(Schedule schedule, List<RunRow> rows) {
     long now = System.nanoTime();
     Long last = lastOffered.get(schedule);
+    Schedule.Keys keys = schedule.keys(registry.node.spelling());
     List<RunRow> offered =
         rows.stream()
+            .filter(row -> row.scheduleKey().equals(keys.schedule()))
             .filter(row -> row.record().partitions() == schedule.job().options().partitions())
             .filter(
                 row ->
@@ -48,15 +50,13 @@ final class TakeUps {
                                 .compareTo(row.delay().abs().dividedBy(OFFERS_PER_WAIT))
                             >= 0)
             .toList();
-    if (offered.isEmpty()
-        || !isFree(schedule)
-        || registry.tables.get().isPaused(offered.get(0).jobKey())) {
+    if (offered.isEmpty() || !isFree(schedule) || registry.tables.get().isPaused(keys.job())) {
       return;
     }
     lastOffered.put(schedule, now);
     Map<Long, Instant> dueTimes = new TreeMap<>();
     offered.forEach(row -> dueTimes.put(row.key().number(), row.record().due()));
-    dueTimes.values().forEach(due -> submit(schedule, due, DueRun.Cause.TAKE_UP));
+    dueTimes.values().forEach(due -> submit(schedule, keys.lockNames(), due));
   }
 
   /** Registers the cron schedules, and makes up the latest run of those that may have missed it. */
@@ -100,7 +100,7 @@ final class TakeUps {
             && due.isAfter(tables.pausedUntil(keys.job()));
     schedule.mayHaveMissed = false;
     if (missed) {
-      submit(schedule, due, DueRun.Cause.CATCH_UP);
+      submit(schedule, keys.lockNames(), due);
     }
   }
 
@@ -112,10 +112,10 @@ final class TakeUps {
         && !schedule.isRunning();
   }
 
-  private void submit(Schedule schedule, Instant due, DueRun.Cause cause) {
+  private void submit(Schedule schedule, List<String> lockNames, Instant due) {
     schedule.calls.incrementAndGet();
     try {
-      requireNonNull(schedule.scheduler).execute(() -> call(schedule, due, cause));
+      requireNonNull(schedule.scheduler).execute(() -> call(schedule, lockNames, due));
     } catch (RejectedExecutionException notNow) {
       schedule.calls.decrementAndGet();
       schedule.mayHaveMissed = true;
@@ -124,13 +124,18 @@ final class TakeUps {
   }
 
   /** Not the scheduler's own task, which an agent's wrapper can make look like another job's. */
-  private void call(Schedule schedule, Instant due, DueRun.Cause cause) {
+  private void call(Schedule schedule, List<String> lockNames, Instant due) {
     try {
-      if (!schedule.isCancelled() && registry.isActive()) {
-        Job job = schedule.job();
+      Job job = schedule.job();
+      // Under a lock name that has changed since, as one with the date does, a finished run has no
+      // row.
+      if (!schedule.isCancelled() && registry.isActive() && job.lockNames().equals(lockNames)) {
         DueRun run =
             new DueRun(
-                registry, new Due(due, registry.node.nanoTime()), cause, any -> List.of(schedule));
+                registry,
+                new Due(due, registry.node.nanoTime()),
+                DueRun.Cause.TAKE_UP,
+                any -> List.of(schedule));
         new RunTag(run, List.of(job), job, claimers -> {}).call(job::call);
       }
     } finally {

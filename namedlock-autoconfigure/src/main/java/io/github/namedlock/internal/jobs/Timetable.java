@@ -124,6 +124,7 @@ public sealed interface Timetable {
 
     /**
      * A trigger shows its zone only in its due times, so this has one from each quarter of a year.
+     * Any year would do.
      */
     @Override
     public List<Long> sampleRuns() {

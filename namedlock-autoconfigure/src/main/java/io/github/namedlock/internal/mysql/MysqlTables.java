@@ -75,12 +75,24 @@ public final class MysqlTables implements Tables {
 
   @Override
   public boolean replace(RunRow old, RunRow next) {
+    return update(replacement(old, next));
+  }
+
+  @Override
+  public boolean replaceUnlessPaused(RunRow old, RunRow next) {
     return update(
-        "UPDATE namedlock_run SET "
-            + RunColumns.assignments(next)
-            + whereSameAttempt(old)
-            + " AND state="
-            + text(old.state().name()));
+        replacement(old, next)
+            + " AND NOT EXISTS(SELECT 1 FROM namedlock_pause WHERE job_key="
+            + text(old.jobKey())
+            + " AND resumed IS NULL)");
+  }
+
+  private static String replacement(RunRow old, RunRow next) {
+    return "UPDATE namedlock_run SET "
+        + RunColumns.assignments(next)
+        + whereSameAttempt(old)
+        + " AND state="
+        + text(old.state().name());
   }
 
   @Override
@@ -90,10 +102,14 @@ public final class MysqlTables implements Tables {
 
   /** The transaction's connection may be in another database. */
   @Override
-  public boolean replaceSameAttempt(RunRow next, Connection transaction) {
+  public boolean replaceSameAttempt(RunRow next, Connection transaction, boolean unlessDone) {
     try (Statement statement = Sql.statement(transaction)) {
       return statement.executeUpdate(
-              "UPDATE " + format.database() + ".namedlock_run" + setIfSameAttempt(next))
+              "UPDATE "
+                  + format.database()
+                  + ".namedlock_run"
+                  + setIfSameAttempt(next)
+                  + (unlessDone ? " AND state<>'DONE'" : ""))
           > 0;
     } catch (SQLException e) {
       throw format.failure(e);

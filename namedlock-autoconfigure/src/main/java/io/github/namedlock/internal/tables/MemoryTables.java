@@ -67,13 +67,18 @@ public final class MemoryTables implements Tables {
   }
 
   @Override
+  public synchronized boolean replaceUnlessPaused(RunRow old, RunRow next) {
+    return !isPaused(old.jobKey()) && replace(old, next);
+  }
+
+  @Override
   public synchronized boolean replaceSameAttempt(RunRow next) {
     RunRow now = find(next.key());
     return now != null && now.attempt() == next.attempt() && replace(now, next);
   }
 
   @Override
-  public boolean replaceSameAttempt(RunRow next, Connection transaction) {
+  public boolean replaceSameAttempt(RunRow next, Connection transaction, boolean unlessDone) {
     throw new IllegalStateException("No transaction is on the server of in-process locks");
   }
 

@@ -79,16 +79,16 @@ public final class RunAttempt {
    * Called under the job's lock, before each call of its method.
    *
    * @param heldName a name that the lock holds on the server, if any
-   * @return false if the run is no longer this attempt's to do
+   * @return null if the method is to be called, else why not
    */
-  public boolean start(@Nullable String heldName) {
+  public @Nullable RunOutcome start(@Nullable String heldName) {
     try {
       RunRow own = started;
       if (own != null) {
-        return mayCallAgain(own);
+        return mayCallAgain(own) ? null : RunOutcome.ELSEWHERE;
       }
       if (takenUp && !tables.superseded(List.of(waiting)).isEmpty()) {
-        return false;
+        return RunOutcome.ELSEWHERE;
       }
       own = waiting.started(node, clock.instant());
       boolean written;
@@ -96,13 +96,15 @@ public final class RunAttempt {
         own = heldName == null ? own : own.withRunningName(heldName);
         written = tables.insert(List.of(own));
       } else {
-        written = tables.replace(waiting, own);
+        // The job may have been paused during the wait for its lock.
+        written = tables.replaceUnlessPaused(waiting, own);
       }
       // A statement whose answer was lost is sent again, and then finds its own work.
       if (written || findOwn(own) != null) {
         started = own;
+        return null;
       }
-      return started != null;
+      return tables.isPaused(waiting.jobKey()) ? RunOutcome.PAUSED : RunOutcome.ELSEWHERE;
     } catch (SessionFailure failure) {
       throw new NamedLockUnavailableException(
           "Could not record the start of "
@@ -117,14 +119,23 @@ public final class RunAttempt {
   /** Only the row knows whether an earlier call has committed, as its answer may have been lost. */
   private boolean mayCallAgain(RunRow own) {
     RunRow now = findOwn(own);
-    if (now != null && hasRetries() && (workIsDone || now.state() == State.DONE)) {
+    if (now != null && (workIsDone || now.state() == State.DONE)) {
+      refuseSecondCommit();
+    }
+    return now != null;
+  }
+
+  /**
+   * Called when the run is done and its work is about to be done again. A job with one attempt may.
+   */
+  public void refuseSecondCommit() {
+    if (hasRetries()) {
       throw new NamedLockException(
           "Advice has called a job with attempts again, although "
               + this
               + " is done and may commit only once. Leave retries to the attempts."
               + " If the advice loops over tenants, put the tenant into the lock name.");
     }
-    return now != null;
   }
 
   /** The row as it is now, or null if another attempt has started. */
@@ -140,7 +151,8 @@ public final class RunAttempt {
   /** Marks the run done in the job's own transaction, which must be rolled back if this throws. */
   public void markDoneIn(Connection transaction) {
     writeDone(
-        done -> tables.replaceSameAttempt(done, transaction), "Its transaction was rolled back.");
+        done -> tables.replaceSameAttempt(done, transaction, hasRetries()),
+        "Its transaction was rolled back.");
   }
 
   /** Marks the run done by itself, once its work is. */
@@ -157,7 +169,10 @@ public final class RunAttempt {
     try {
       if (!write.test(done)) {
         throw new NamedLockException(
-            "Another attempt has taken over " + this + ", or its row was deleted. " + consequence);
+            "The row of "
+                + this
+                + " says that it is done already, or that another attempt has taken it over. "
+                + consequence);
       }
     } catch (SessionFailure failure) {
       throw new NamedLockException(

@@ -94,7 +94,7 @@ public record RunRow(
     return with(State.RUNNING, attempt() + 1, cut(node), inMicroseconds(now), null, null, null);
   }
 
-  /** It goes into a state because of an outcome. */
+  /** An attempt has ended, or the run was skipped, and the caller knows which state follows. */
   public RunRow ended(State state, RunOutcome outcome, @Nullable Throwable exception, Instant now) {
     return with(
         state,
@@ -109,6 +109,7 @@ public record RunRow(
   /** An attempt has failed or could not start, so the run waits for the next if it has one left. */
   public RunRow failed(
       JobOptions options, RunOutcome outcome, @Nullable Throwable exception, Instant now) {
+    // With one attempt, a run that could not start is skipped, as it is without tables.
     boolean again = options.attempts() > Math.max(1, attempt());
     return ended(again ? State.WAITING : State.GIVEN_UP, outcome, exception, now)
         .withDelay(again ? backoff(options) : Duration.ZERO);
@@ -124,7 +125,10 @@ public record RunRow(
     return Collections.min(List.of(backoff, LONGEST_BACKOFF));
   }
 
-  /** No node is at work on it, and none will be. One that was running has lost its node. */
+  /**
+   * It is put into a last state without a further attempt, and keeps what the latest one left. One
+   * that was running has lost its node.
+   */
   public RunRow closed(State state, Instant now) {
     return state() == State.RUNNING
         ? ended(state, RunOutcome.LOST, null, now)

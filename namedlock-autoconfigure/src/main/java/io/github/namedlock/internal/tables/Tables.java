@@ -38,11 +38,16 @@ public interface Tables {
    */
   boolean replace(RunRow old, RunRow next);
 
+  /** The same, and only if its job is not paused. */
+  boolean replaceUnlessPaused(RunRow old, RunRow next);
+
   /** Replaces a row in any state, if it still has the same attempt, and says whether it did. */
   boolean replaceSameAttempt(RunRow next);
 
-  /** The same as part of a transaction on the tables' server. */
-  boolean replaceSameAttempt(RunRow next, Connection transaction);
+  /**
+   * The same as part of a transaction on the tables' server, and if asked only unless it is done.
+   */
+  boolean replaceSameAttempt(RunRow next, Connection transaction, boolean unlessDone);
 
   /**
    * Changes consecutive parts of one run at once and all alike, as far as they still wait for their

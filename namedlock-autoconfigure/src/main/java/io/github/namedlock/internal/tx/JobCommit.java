@@ -37,6 +37,10 @@ final class JobCommit {
    * Called behind the fence, with the transaction's connection if that is on the tables' server.
    */
   void beforeCommit(@Nullable Connection connection) {
+    if (committed) {
+      // Retry advice can sit between the lock and the transaction.
+      attempt.refuseSecondCommit();
+    }
     if (connection != null) {
       attempt.markDoneIn(connection);
       markedInTransaction = true;

@@ -4,6 +4,7 @@ import io.github.namedlock.HeldLock;
 import io.github.namedlock.NamedLockException;
 import io.github.namedlock.NamedLockLostException;
 import io.github.namedlock.NamedLockUnavailableException;
+import io.github.namedlock.RunOutcome;
 import io.github.namedlock.internal.core.LocalHold;
 import io.github.namedlock.internal.core.LockEngine;
 import io.github.namedlock.internal.core.LockScope;
@@ -112,17 +113,18 @@ public final class LockedCall implements HeldLock {
    * Starts a job's attempt, which the call then marks done before it releases its locks. Called on
    * the thread that is about to do the work.
    *
-   * @return false if the work is no longer this attempt's to do
+   * @return null if the work is to be done, else why not
    */
-  public boolean start(RunAttempt attempt) {
+  public @Nullable RunOutcome start(RunAttempt attempt) {
     JobCommit expected = transactions.expectJobCommit(attempt, method, scope);
     List<LocalHold> holds = scope.holds();
-    if (!attempt.start(holds.isEmpty() ? null : holds.get(0).serverLock().name().onServer())) {
-      return false;
+    RunOutcome obstacle =
+        attempt.start(holds.isEmpty() ? null : holds.get(0).serverLock().name().onServer());
+    if (obstacle == null) {
+      jobCommit = expected;
+      checkBeforeStart();
     }
-    jobCommit = expected;
-    checkBeforeStart();
-    return true;
+    return obstacle;
   }
 
   private void markJobDone(@Nullable Throwable failure) {
