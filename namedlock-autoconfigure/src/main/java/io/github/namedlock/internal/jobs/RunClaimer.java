@@ -1,23 +1,15 @@
 package io.github.namedlock.internal.jobs;
 
-import static java.util.Objects.requireNonNull;
-
 import io.github.namedlock.JobRun;
 import io.github.namedlock.RunOutcome;
-import io.github.namedlock.internal.server.HelperSession;
 import io.github.namedlock.internal.server.SessionFailure;
 import io.github.namedlock.internal.tables.RunAttempt;
-import io.github.namedlock.internal.tables.RunRow;
-import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
-import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -27,22 +19,13 @@ import org.jspecify.annotations.Nullable;
  * names, and hands them out one at a time. Its lock guards the fields, and is held while the server
  * is asked.
  *
- * <p>A split run is first opened: the node that gets the run's marker adds one that names the
- * number of parts, and only nodes with that number go on to claim parts.
- *
- * <p>With tables, a part must also have a waiting row. See {@link RunRows}.
+ * <p>{@link Claims} does the asking.
  */
 public final class RunClaimer {
 
   /** Runs one part under its locks, and tells the part how that ended. */
   public interface PartWork {
     void run(RunPart part) throws Throwable;
-  }
-
-  /** What a claim has got, to be given back or used once it is decided. */
-  private static final class Claim {
-    final List<RunMarkers> held = new ArrayList<>(1);
-    @Nullable RunAttempt attempt;
   }
 
   /** Stands for the opening of a run, where a part's number would. */
@@ -59,11 +42,10 @@ public final class RunClaimer {
   private final Map<Integer, RunPart> taken = new ConcurrentHashMap<>();
 
   private final DueRun.Progress progress;
+  private final Claims claims;
 
   /** What is to be tried again, and skipped for this reason if its time runs out. */
   private final Map<Integer, RunOutcome> waiting = new ConcurrentHashMap<>();
-
-  private final Queue<RunMarkers> heldForWholeRun = new ConcurrentLinkedQueue<>();
 
   RunClaimer(DueRun run, Job job, List<String> lockNames) {
     this.run = run;
@@ -72,6 +54,7 @@ public final class RunClaimer {
     partitions = job.options().partitions();
     registry = run.registry;
     progress = run.progress(lockNames);
+    claims = new Claims(run, job, lockNames);
     progress.opened |= partitions == 1 && !run.manual;
   }
 
@@ -131,7 +114,7 @@ public final class RunClaimer {
     lock.lock();
     try {
       if (!progress.opened && number == 0 && !progress.decided.contains(OPENING)) {
-        progress.opened = decide(OPENING, run.manual ? this::openByHand : this::openSplitRun);
+        progress.opened = decide(OPENING, claims::open);
       }
       RunPart earlier = taken.get(number);
       if (earlier != null) {
@@ -144,99 +127,20 @@ public final class RunClaimer {
   }
 
   private @Nullable RunPart claimNew(int number) {
-    Claim claim = new Claim();
-    if (!decide(number, () -> claimPart(number, claim))) {
+    Claims.Claim claim = claims.newClaim();
+    if (!decide(number, () -> claims.claimPart(number, claim))) {
       return null;
     }
     String address = job.address(lockNames);
-    RunAttempt attempt = claim.attempt;
+    RunAttempt attempt = claim.attempt();
     JobRun started =
         attempt != null
             ? attempt.run(address)
             : new JobRun(address, run.due.time(), 1, number, partitions, run.manual);
-    RunPart part =
-        new RunPart(
-            run,
-            job,
-            started,
-            attempt,
-            () -> claim.held.forEach(this::markClaimed),
-            () -> claim.held.forEach(this::finish));
+    RunPart part = new RunPart(run, job, started, claim);
     taken.put(number, part);
     run.started(job, started);
     return part;
-  }
-
-  private @Nullable RunOutcome claimPart(int number, Claim claim) {
-    if (run.manual) {
-      claim.attempt =
-          registry.tables.areOn() ? RunRows.attemptByHand(run, job, lockNames, number) : null;
-      return null;
-    }
-    HelperSession session = sessionToClaimOn();
-    if (session == null) {
-      return whyNoSession();
-    }
-    RunMarkers markers = markers().parts().get(number);
-    if (!registry.tables.areOn()) {
-      return hold(markers, markers.claim(session, run.due, true), claim.held);
-    }
-    RunRows rows = rows();
-    RunOutcome obstacle = rows.insert();
-    RunRow row = obstacle == null ? rows.toStart(number) : null;
-    if (row == null) {
-      return Objects.requireNonNullElse(obstacle, RunOutcome.ELSEWHERE);
-    }
-    claim.attempt = rows.attemptAt(row);
-    if (row.attempt() > 0) {
-      return hold(markers, markers.claimWithoutMarker(session), claim.held);
-    }
-    obstacle = markers.claim(session, run.due, false);
-    if (obstacle == RunOutcome.ELSEWHERE) {
-      rows.skipLater(markers, number, number + 1, obstacle);
-    }
-    return hold(markers, obstacle, claim.held);
-  }
-
-  private Schedule schedule() {
-    return run.schedules(job).get(0);
-  }
-
-  private JobMarkers markers() {
-    return registry.markers(schedule(), lockNames);
-  }
-
-  private RunRows rows() {
-    RunRows rows = progress.rows;
-    if (rows == null) {
-      rows = new RunRows(run, schedule(), lockNames);
-      progress.rows = rows;
-    }
-    return rows;
-  }
-
-  private @Nullable HelperSession sessionToClaimOn() {
-    schedule().watch(lockNames);
-    return registry.claims ? registry.settledSession() : null;
-  }
-
-  private RunOutcome whyNoSession() {
-    return registry.claims ? RunOutcome.UNAVAILABLE : RunOutcome.ELSEWHERE;
-  }
-
-  /** Keeps markers whose claim has met no obstacle, and passes the answer on. */
-  private @Nullable RunOutcome hold(
-      RunMarkers markers, @Nullable RunOutcome obstacle, Collection<RunMarkers> held) {
-    if (obstacle == null) {
-      held.add(markers);
-      registry.markerTaken();
-    }
-    return obstacle;
-  }
-
-  private void markClaimed(RunMarkers markers) {
-    markers.markClaimed(registry.node.session(), run.due);
-    registry.markerTaken();
   }
 
   /**
@@ -268,72 +172,11 @@ public final class RunClaimer {
   }
 
   private void skip(int number, RunOutcome reason) {
-    RunRows rows = progress.rows;
-    // The node that inserted a run's rows answers for the whole run. A single part is left waiting.
-    boolean wholeRun = number == OPENING || (partitions == 1 && reason == RunOutcome.STILL_RUNNING);
-    if (rows != null
-        && rows.areOwn()
-        && wholeRun
-        && run.cause == DueRun.Cause.SCHEDULE
-        && reason != RunOutcome.UNAVAILABLE) {
-      rows.skipLater(markers().run(), 0, partitions, reason);
+    // A single part of a split run is left waiting, as another node may be about to start it.
+    if (number == OPENING || (partitions == 1 && reason == RunOutcome.STILL_RUNNING)) {
+      claims.skippedWholeRun(reason);
     }
     run.skipped(job, number == OPENING ? wholeRun(job) : number, reason, null);
-  }
-
-  private @Nullable RunOutcome openSplitRun() {
-    HelperSession session = sessionToClaimOn();
-    if (session == null) {
-      return whyNoSession();
-    }
-    boolean opens = true;
-    if (registry.tables.areOn()) {
-      RunOutcome obstacle = rows().insert();
-      if (obstacle != null || run.cause == DueRun.Cause.TAKE_UP) {
-        return obstacle;
-      }
-      opens = rows().areOwn();
-    }
-    JobMarkers markers = markers();
-    RunMarkers split = requireNonNull(markers.split());
-    RunOutcome obstacle = opens ? claimWholeRun(markers.run(), session) : RunOutcome.ELSEWHERE;
-    if (obstacle == null) {
-      split.mark(registry.node.session(), run.due);
-      return null;
-    }
-    return obstacle == RunOutcome.ELSEWHERE && split.isMarked(session, run.due) ? null : obstacle;
-  }
-
-  private @Nullable RunOutcome claimWholeRun(RunMarkers markers, HelperSession session) {
-    try {
-      return hold(markers, markers.claim(session, run.due, true), heldForWholeRun);
-    } catch (SessionFailure unanswered) {
-      RunRows rows = progress.rows;
-      if (rows != null) {
-        rows.disown();
-      }
-      throw unanswered;
-    }
-  }
-
-  /** With no session, the lock alone decides. */
-  private @Nullable RunOutcome openByHand() {
-    HelperSession session = registry.node.session();
-    for (Schedule schedule : session == null ? List.<Schedule>of() : run.schedules(job)) {
-      for (RunMarkers markers : registry.markers(schedule, lockNames).withRunningFlag()) {
-        RunOutcome obstacle = markers.claimWithoutMarker(requireNonNull(session));
-        if (obstacle == null) {
-          heldForWholeRun.add(markers);
-        } else if (obstacle == RunOutcome.STILL_RUNNING) {
-          return obstacle;
-        }
-      }
-    }
-    return null;
-  }
-
-  private void finish(RunMarkers markers) {
-    markers.finish(registry.node.session(), !run.manual);
   }
 
   /** The call has moved on to other lock names. */
@@ -344,13 +187,7 @@ public final class RunClaimer {
   /** The task has returned, so no retry can follow. A part may still be at work elsewhere. */
   void endCalls() {
     taken.values().forEach(RunPart::endAfterCalls);
-    ended()
-        .thenRun(
-            () -> {
-              for (RunMarkers markers; (markers = heldForWholeRun.poll()) != null; ) {
-                finish(markers);
-              }
-            });
+    ended().thenRun(claims::finishWholeRun);
   }
 
   CompletableFuture<Void> ended() {

@@ -21,8 +21,7 @@ public final class RunPart {
   /** Null without tables. */
   private final @Nullable RunAttempt attempt;
 
-  private final Runnable onAttemptStart;
-  private final Runnable onEnd;
+  private final Claims.Claim claim;
   private final long startedAt;
   final CompletableFuture<Void> ended = new CompletableFuture<>();
   private int calls = 1;
@@ -37,19 +36,12 @@ public final class RunPart {
   private long returnedAt;
 
   /** It starts with one call in it. */
-  RunPart(
-      DueRun dueRun,
-      Job job,
-      JobRun run,
-      @Nullable RunAttempt attempt,
-      Runnable onAttemptStart,
-      Runnable onEnd) {
+  RunPart(DueRun dueRun, Job job, JobRun run, Claims.Claim claim) {
     this.dueRun = dueRun;
     this.job = job;
     this.run = run;
-    this.attempt = attempt;
-    this.onAttemptStart = onAttemptStart;
-    this.onEnd = onEnd;
+    this.claim = claim;
+    attempt = claim.attempt();
     startedAt = dueRun.registry.node.nanoTime();
   }
 
@@ -77,7 +69,7 @@ public final class RunPart {
       if (found != null) {
         return skipped.proceed();
       }
-      onAttemptStart.run();
+      claim.takeMarker();
     }
     return CurrentRun.during(run, work);
   }
@@ -144,7 +136,7 @@ public final class RunPart {
 
   private void report(RunOutcome last, Duration duration, @Nullable Throwable failure) {
     try {
-      onEnd.run();
+      claim.finish();
       dueRun.ended(job, run, last, duration, failure);
     } finally {
       ended.complete(null);

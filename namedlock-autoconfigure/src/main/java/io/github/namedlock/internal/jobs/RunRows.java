@@ -142,9 +142,11 @@ final class RunRows {
   private void skip(List<RunRow> rows, RunOutcome reason, boolean done) {
     if (done || schedule.timetable() instanceof Timetable.Cron) {
       Instant now = schedule.clock().instant();
+      // Markers also turn a cron's run away if it is late, and another node has taken a later one.
+      State undone = reason == RunOutcome.ELSEWHERE ? State.SUPERSEDED : State.GIVEN_UP;
       tables.replaceUnstarted(
           rows.stream()
-              .map(row -> row.ended(done ? State.DONE : State.GIVEN_UP, reason, null, now))
+              .map(row -> row.ended(done ? State.DONE : undone, reason, null, now))
               .toList());
     } else {
       // Another node may fire later in the same period, when nothing is in the way.
