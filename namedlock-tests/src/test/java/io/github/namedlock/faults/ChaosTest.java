@@ -21,6 +21,7 @@ import java.util.Objects;
 import java.util.Random;
 import java.util.TreeMap;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -187,10 +188,24 @@ class ChaosTest extends ServerTest {
 
   /** The session of each lock, gate and slot that is in use. */
   private List<Long> holders() {
+    return Stream.concat(slotHolders().stream(), nameHolders().stream()).toList();
+  }
+
+  private List<Long> slotHolders() {
     List<Long> holders = new ArrayList<>(outsider.slotHolders("desk", 'p', 2));
     holders.addAll(outsider.slotHolders("journal", 'r', 64));
-    NAMES.stream().map(outsider::holder).filter(Objects::nonNull).forEach(holders::add);
     return holders;
+  }
+
+  private List<Long> nameHolders() {
+    String each =
+        NAMES.stream()
+            .map(name -> "IS_USED_LOCK('%s:" + name + "')")
+            .collect(Collectors.joining(","));
+    return rows(each).get(0).values().stream()
+        .filter(Objects::nonNull)
+        .map(id -> ((Number) id).longValue())
+        .toList();
   }
 
   @Test
@@ -327,7 +342,8 @@ class ChaosTest extends ServerTest {
 
   private boolean killHolder(String what) {
     int choice = random.nextInt(1000);
-    List<Long> holders = holders();
+    // Asking after the slots takes an emulated server long, which would thin the faults out.
+    List<Long> holders = choice < 200 ? slotHolders() : nameHolders();
     return !holders.isEmpty() && kill(what, holders.get(choice % holders.size()));
   }
 

@@ -129,11 +129,13 @@ final class RunRows {
    */
   void skipLater(RunMarkers asked, int fromPart, int toPart, RunOutcome reason) {
     boolean doneWithoutTables = reason == RunOutcome.ELSEWHERE && asked.isKnownTaken(run.due);
-    boolean waitsItsTurn =
-        reason == RunOutcome.STILL_RUNNING
-            && schedule.job().options().attempts() > 1
-            && schedule.timetable().pause().isZero();
-    if (!waitsItsTurn) {
+    // Markers also turn a late run away on a guess. The rows know whether it has been superseded.
+    boolean leftWaiting =
+        schedule.timetable().pause().isZero()
+            && (reason == RunOutcome.ELSEWHERE
+                ? !doneWithoutTables
+                : schedule.job().options().attempts() > 1);
+    if (!leftWaiting) {
       List<RunRow> rows = IntStream.range(fromPart, toPart).mapToObj(this::newRow).toList();
       run.registry.inBackground(() -> skip(rows, reason, doneWithoutTables));
     }
@@ -142,11 +144,9 @@ final class RunRows {
   private void skip(List<RunRow> rows, RunOutcome reason, boolean done) {
     if (done || schedule.timetable() instanceof Timetable.Cron) {
       Instant now = schedule.clock().instant();
-      // Markers also turn a cron's run away if it is late, and another node has taken a later one.
-      State undone = reason == RunOutcome.ELSEWHERE ? State.SUPERSEDED : State.GIVEN_UP;
       tables.replaceUnstarted(
           rows.stream()
-              .map(row -> row.ended(done ? State.DONE : undone, reason, null, now))
+              .map(row -> row.ended(done ? State.DONE : State.GIVEN_UP, reason, null, now))
               .toList());
     } else {
       // Another node may fire later in the same period, when nothing is in the way.
