@@ -1,5 +1,6 @@
 package io.github.namedlock.tables;
 
+import io.github.namedlock.JobRun;
 import io.github.namedlock.MysqlNamedLock;
 import io.github.namedlock.NamedJob;
 import io.github.namedlock.support.App;
@@ -28,8 +29,8 @@ class Billing {
   @Transactional
   public void bill() {
     if (jpa.getIfAvailable() == null) {
-      TablesTest.addEffect(jdbc, "first");
-      TablesTest.addEffect(jdbc, "second");
+      addEffect(jdbc, "first");
+      addEffect(jdbc, "second");
       return;
     }
     EntityManager entities =
@@ -39,11 +40,24 @@ class Billing {
     persist(entities, "unflushed").step = "second";
   }
 
+  static void addEffect(JdbcTemplate jdbc, String step) {
+    jdbc.update(
+        "INSERT INTO effect (part, step, attempt) VALUES (?, ?, ?)",
+        run().partition(),
+        step,
+        run().attempt());
+  }
+
+  /** Calling anything of the tests' base class would start a server in the JVM that is killed. */
+  private static JobRun run() {
+    return JobRun.current().orElseThrow();
+  }
+
   private static Effect persist(EntityManager entities, String step) {
     Effect effect = new Effect();
-    effect.part = TablesTest.run().partition();
+    effect.part = run().partition();
     effect.step = step;
-    effect.attempt = TablesTest.run().attempt();
+    effect.attempt = run().attempt();
     entities.persist(effect);
     return effect;
   }

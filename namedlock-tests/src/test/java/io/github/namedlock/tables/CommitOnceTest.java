@@ -4,6 +4,7 @@ import static io.github.namedlock.support.Waits.await;
 import static io.github.namedlock.support.Waits.eventually;
 import static io.github.namedlock.support.Waits.latch;
 import static io.github.namedlock.support.Waits.sleep;
+import static io.github.namedlock.tables.Billing.addEffect;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;

@@ -6,6 +6,7 @@ import static io.github.namedlock.support.Waits.inParallel;
 import static io.github.namedlock.support.Waits.inThread;
 import static io.github.namedlock.support.Waits.latch;
 import static io.github.namedlock.support.Waits.sleep;
+import static io.github.namedlock.tables.Billing.addEffect;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;

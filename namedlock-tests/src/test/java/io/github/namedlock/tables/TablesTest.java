@@ -26,7 +26,6 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.CopyOnWriteArrayList;
 import org.springframework.core.NestedExceptionUtils;
 import org.springframework.core.io.ClassPathResource;
-import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.jdbc.datasource.DriverManagerDataSource;
 import org.springframework.jdbc.datasource.init.ResourceDatabasePopulator;
 import org.springframework.scheduling.concurrent.ThreadPoolTaskScheduler;
@@ -159,14 +158,6 @@ abstract class TablesTest extends ServerTest {
     return outsider.sql.queryForList(
         "SELECT CONCAT_WS(' ', part, step, attempt) FROM " + database + ".effect ORDER BY part, id",
         String.class);
-  }
-
-  static void addEffect(JdbcTemplate jdbc, String step) {
-    jdbc.update(
-        "INSERT INTO effect (part, step, attempt) VALUES (?, ?, ?)",
-        run().partition(),
-        step,
-        run().attempt());
   }
 
   static void assertRefused(App node, String... phrases) {

@@ -117,7 +117,20 @@ public final class LibraryThreads implements Executor, AutoCloseable {
     }
   }
 
+  /**
+   * The JDK initialises the classes that an idle worker waits with only when the first one does. If
+   * the heap is full just then, they are broken for good, and so is every worker.
+   */
+  private void initialiseWorkerQueue() {
+    try {
+      new SynchronousQueue<>().poll(1, MILLISECONDS);
+    } catch (InterruptedException | Error trouble) {
+      report(trouble);
+    }
+  }
+
   private void keepTime() {
+    initialiseWorkerQueue();
     while (!workers.isShutdown()) {
       long now = System.nanoTime();
       for (int i = tickTasks.size() - 1; i >= 0; i--) {
