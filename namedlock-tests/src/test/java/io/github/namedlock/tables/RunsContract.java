@@ -56,6 +56,7 @@ import org.springframework.scheduling.annotation.Async;
 import org.springframework.scheduling.annotation.EnableAsync;
 import org.springframework.scheduling.annotation.EnableScheduling;
 import org.springframework.scheduling.annotation.Scheduled;
+import org.springframework.scheduling.concurrent.ThreadPoolTaskScheduler;
 import org.springframework.scheduling.support.CronTrigger;
 import org.springframework.scheduling.support.PeriodicTrigger;
 import org.springframework.transaction.annotation.Propagation;
@@ -75,7 +76,11 @@ abstract class RunsContract extends TablesTest {
   void historyHasEachRunWithTheLatestFirst() {
     App node = node().start();
     jobs(node).schedule("mail", EVERY_SECOND, noting());
-    eventually(() -> assertThat(outcomes()).hasSizeGreaterThanOrEqualTo(3));
+    eventually(
+        () ->
+            assertThat(outcomes())
+                .filteredOn(RunOutcome.RAN::equals)
+                .hasSizeGreaterThanOrEqualTo(3));
     List<RunRecord> history = jobs(node).history("mail", 100);
     assertThat(history).extracting(RunRecord::due).isSortedAccordingTo(Comparator.reverseOrder());
     RunRecord first =
@@ -202,7 +207,11 @@ abstract class RunsContract extends TablesTest {
     awaitOnlyRecord(node, "probe", State.DONE);
     CompletableFuture<RunOutcome> byHand = jobs(node).runNow("mail");
     eventually(() -> assertThat(calls).hasSize(1));
-    App late = at("PT1H59M59S").start();
+    App late = at("PT1H").start();
+    clockStep =
+        Duration.between(
+            late.get(ThreadPoolTaskScheduler.class).getClock().instant(),
+            MONDAY.plus(Duration.parse("PT1H59M58S")));
     jobs(late).schedule("mail", DAILY, attempts(attempts), task);
     awaitOutcome(RunOutcome.STILL_RUNNING);
     finish.countDown();
