@@ -63,7 +63,9 @@ final class ChildNode implements AutoCloseable {
 
   /** The next thing that it reports. */
   String next() throws InterruptedException {
-    return lines.poll(60, SECONDS);
+    String line = lines.poll(60, SECONDS);
+    assertThat(line).as(jvm::lastOutput).isNotNull();
+    return line;
   }
 
   void tell(String command, String expected) throws InterruptedException {
@@ -72,8 +74,8 @@ final class ChildNode implements AutoCloseable {
   }
 
   void skipUntil(String expected) throws InterruptedException {
-    for (String line = next(); !expected.equals(line); line = next()) {
-      assertThat(line).as(jvm::lastOutput).isNotNull();
+    for (String line = next(); !expected.equals(line); ) {
+      line = next();
     }
   }
 
@@ -107,6 +109,7 @@ final class ChildNode implements AutoCloseable {
         case "unblock-log" -> unblockLog.run();
         case "start-thread" -> say(Trouble.canStartThread() ? "started" : "no thread");
         case "ping" -> say("pong");
+        case "half-a-line" -> System.err.print("Exception in thread ");
         case "increment" -> inThread(() -> increment(app, go));
         case "go" -> go.countDown();
         case "lead" -> app.get(NamedLockRegistryUser.class).standForElection(ChildNode::say);
@@ -204,7 +207,8 @@ final class ChildNode implements AutoCloseable {
     }
   }
 
+  /** A thread that dies of a full heap leaves half a line behind, so a report starts a new one. */
   private static void say(String what) {
-    System.out.println("> " + what);
+    System.out.print("\n> " + what + "\n");
   }
 }

@@ -64,6 +64,7 @@ class JvmTroubleTest extends ServerTest {
   void ifTheHeapStaysFullTheHolderIsToldBeforeTheServerFreesItsLock() throws Exception {
     startHolder("-Xmx64m", "namedlock.lease=6");
 
+    node.jvm.send("half-a-line");
     node.jvm.send("fill-heap 8000");
     assertThat(outsider.getLock("held", 30)).isOne();
     long takenAt = System.currentTimeMillis();

@@ -122,7 +122,7 @@ class ProcessFaultTest extends ServerTest {
         .isBetween(Duration.ofSeconds(2), LEASE_AND_A_SECOND);
     relay.set(Relay.Mode.PASS);
     holder.jvm.signal("CONT");
-    assertThat(holder.next()).isNotNull().isNotEqualTo("committed");
+    assertThat(holder.next()).isNotEqualTo("committed");
     assertThat(outsider.total()).isOne();
   }
 

@@ -41,10 +41,12 @@ public final class LockScope {
   private volatile boolean closed;
   private boolean everAttached;
 
+  /** Set by the thread that sends it, so that the timer asks again if a worker dies before that. */
+  volatile boolean interruptSent;
+
   // Once it has started, only the timer uses these.
   long startedAt;
   long threadSeenAt;
-  boolean interruptSent;
 
   LockScope(
       LockTable table, Chain<LockScope> watched, LockOptions options, boolean forTransaction) {
@@ -142,6 +144,7 @@ public final class LockScope {
   }
 
   private void interrupt() {
+    interruptSent = true;
     ThreadLocks thread = owner;
     if (thread != null) {
       thread.interrupt(user);

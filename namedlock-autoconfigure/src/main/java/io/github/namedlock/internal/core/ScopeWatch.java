@@ -34,11 +34,11 @@ final class ScopeWatch {
   void interruptHolders(long now) {
     for (Chain.Link<LockScope> link = watched.first; link != null; link = link.next) {
       LockScope scope = link.value;
-      if (!scope.interruptSent && scope.owner != null && mustStop(scope, now)) {
-        if (!threads.tryExecute(scope.interrupt)) {
-          scope.interrupt.run();
-        }
-        scope.interruptSent = true;
+      if (!scope.interruptSent
+          && scope.owner != null
+          && mustStop(scope, now)
+          && !threads.tryExecute(scope.interrupt)) {
+        scope.interrupt.run();
       }
     }
   }
