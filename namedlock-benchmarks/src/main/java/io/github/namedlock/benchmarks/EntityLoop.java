@@ -15,6 +15,7 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.IntStream;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 import org.openjdk.jmh.util.ListStatistics;
@@ -30,10 +31,13 @@ import org.springframework.transaction.annotation.Transactional;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 
 /**
- * A request that loads orders and calls a transactional method for each, with and without a lock.
+ * A request that loads orders and calls a transactional method for one or for each of them, with
+ * and without a lock.
  */
 final class EntityLoop {
   private static final Instant PLACED = Instant.parse("2024-05-01T10:15:30.123456Z");
+
+  private static final String LINKED = "from LinkedOrder o where o.id < :count";
 
   private EntityLoop() {}
 
@@ -116,14 +120,21 @@ final class EntityLoop {
       EntityManagerFactory factory = context.getBean(EntityManagerFactory.class);
       factory.runInTransaction(EntityLoop::insertOrders);
       System.out.println(
-          "| Orders | Loaded | Without a lock | With a lock | Ratio |\n|---|--:|--:|--:|--:|");
-      String linked = "from LinkedOrder o where o.id < :count";
+          "| Entities loaded | Without a lock | With a lock | Ratio |\n|--:|--:|--:|--:|");
+      // The first row is measured twice, to warm up.
+      IntStream.of(100, 1, 100, 3000)
+          .mapToObj(count -> compareOneCall(context, count))
+          .toList()
+          .subList(1, 4)
+          .forEach(System.out::println);
+      System.out.println(
+          "\n| Orders | Loaded | Without a lock | With a lock | Ratio |\n|---|--:|--:|--:|--:|");
       for (int count : new int[] {300, 3000}) {
-        compare(context, "with two lazy associations", linked, count);
+        compare(context, "with two lazy associations", LINKED, count);
         compare(
             context,
             "each with its customer loaded",
-            linked.replace("where", "join fetch o.customer where"),
+            LINKED.replace("where", "join fetch o.customer where"),
             count);
         compare(
             context,
@@ -148,30 +159,56 @@ final class EntityLoop {
     }
   }
 
-  private static void compare(
-      AnnotationConfigApplicationContext context, String name, String query, int count) {
+  /** Seconds for one request that loads orders, and changes the first so many one by one. */
+  private static double request(
+      AnnotationConfigApplicationContext context,
+      String query,
+      int count,
+      int changed,
+      boolean lock) {
     Orders orders = context.getBean(Orders.class);
     EntityManagerFactory factory = context.getBean(EntityManagerFactory.class);
+    long start = System.nanoTime();
+    try (EntityManager view = factory.createEntityManager()) {
+      TransactionSynchronizationManager.bindResource(factory, new EntityManagerHolder(view));
+      List<Order> loaded =
+          view.createQuery(query, Order.class).setParameter("count", count).getResultList();
+      for (Order order : loaded.subList(0, changed)) {
+        if (lock) {
+          orders.locked(order.id, () -> order.quantity++);
+        } else {
+          orders.plain(() -> order.quantity++);
+        }
+      }
+    } finally {
+      TransactionSynchronizationManager.unbindResource(factory);
+    }
+    return (System.nanoTime() - start) / 1e9;
+  }
+
+  private static String compareOneCall(AnnotationConfigApplicationContext context, int count) {
+    ListStatistics plain = new ListStatistics();
+    ListStatistics locked = new ListStatistics();
+    for (int turn = 0; turn < (count < 1000 ? 5001 : 101); turn++) {
+      plain.addValue(1e3 * request(context, LINKED, count, 1, false));
+      locked.addValue(1e3 * request(context, LINKED, count, 1, true));
+    }
+    return "| %,d | %.2f ms | %.2f ms | %.1f× |"
+        .formatted(
+            count,
+            plain.getPercentile(50),
+            locked.getPercentile(50),
+            locked.getPercentile(50) / plain.getPercentile(50));
+  }
+
+  private static void compare(
+      AnnotationConfigApplicationContext context, String name, String query, int count) {
     ListStatistics plain = new ListStatistics();
     ListStatistics locked = new ListStatistics();
     // Short loops come first and get many turns, of which the early ones warm the JVM up.
-    for (int turn = 0; turn < 2 * (count < 1000 ? 31 : 1); turn++) {
-      boolean lock = turn % 2 == 1;
-      long start = System.nanoTime();
-      try (EntityManager view = factory.createEntityManager()) {
-        TransactionSynchronizationManager.bindResource(factory, new EntityManagerHolder(view));
-        for (Order order :
-            view.createQuery(query, Order.class).setParameter("count", count).getResultList()) {
-          if (lock) {
-            orders.locked(order.id, () -> order.quantity++);
-          } else {
-            orders.plain(() -> order.quantity++);
-          }
-        }
-      } finally {
-        TransactionSynchronizationManager.unbindResource(factory);
-      }
-      (lock ? locked : plain).addValue((System.nanoTime() - start) / 1e9);
+    for (int turn = 0; turn < (count < 1000 ? 31 : 1); turn++) {
+      plain.addValue(request(context, query, count, count, false));
+      locked.addValue(request(context, query, count, count, true));
     }
     System.out.printf(
         "| %s | %,d | %.2f s | %.2f s | %.1f× |%n",

@@ -28,7 +28,7 @@ final class Kinds {
               .map(work -> new Node(work::withPermit, work::read, work::write))
               .toList();
       List<Node> theirs = clients.stream().map(Kinds::redisson).toList();
-      AgainstRedisson.printHeader();
+      SideBySide.printHeader("Redisson");
       for (Work work :
           List.of(
               new Work("4 permits", node -> node.permit().accept(() -> {})),
@@ -39,7 +39,7 @@ final class Kinds {
                   node ->
                       (ThreadLocalRandom.current().nextInt(20) == 0 ? node.write() : node.read())
                           .accept(() -> {})))) {
-        AgainstRedisson.compare(
+        SideBySide.compare(
             work.name(),
             thread -> work.call().accept(ours.get(thread % 2)),
             thread -> work.call().accept(theirs.get(thread % 2)));

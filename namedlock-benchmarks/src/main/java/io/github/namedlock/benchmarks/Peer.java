@@ -36,7 +36,7 @@ public enum Peer {
     @Override
     Node start(int threads) {
       HikariDataSource pool = Stage.pool(Stage.get("peers"), threads);
-      return new Node((key, body) -> plain(pool, key, body), pool::close);
+      return new Node((key, body) -> plain(pool, key, connection -> body.run()), pool::close);
     }
   },
 
@@ -119,11 +119,16 @@ public enum Peer {
     }
   }
 
-  static void plain(DataSource pool, long key, Runnable body) {
+  /** Work under a plain lock, which is given the connection that has it. */
+  interface PlainWork {
+    void run(Connection connection) throws SQLException;
+  }
+
+  static void plain(DataSource pool, long key, PlainWork body) {
     try (Connection connection = pool.getConnection()) {
       expectOne(connection, "SELECT GET_LOCK(?, 60)", key);
       try {
-        body.run();
+        body.run(connection);
       } finally {
         expectOne(connection, "SELECT RELEASE_LOCK(?)", key);
       }

@@ -23,6 +23,9 @@ public final class Report {
   /** A busy benchmark starves a compiler in the background, and would be measured half warm. */
   private static final String COMPILE_AT_ONCE = "-Xbatch";
 
+  /** For measurements of waits, which compiling at once would lengthen. */
+  private static final String COMPILE_IN_BACKGROUND = "-XX:+BackgroundCompilation";
+
   private final Server server;
   private final String database;
   private final String peerDatabase;
@@ -43,6 +46,12 @@ public final class Report {
         "CREATE TABLE INT_LOCK (LOCK_KEY CHAR(36), REGION VARCHAR(100), CLIENT_ID CHAR(36),"
             + " CREATED_DATE DATETIME(6) NOT NULL, EXPIRED_AFTER DATETIME(6) NOT NULL, PRIMARY KEY"
             + " (LOCK_KEY, REGION))",
+        "CREATE TABLE scheduled_tasks (task_name VARCHAR(100), task_instance VARCHAR(100),"
+            + " task_data BLOB, execution_time DATETIME(6) NOT NULL, picked BOOLEAN NOT NULL,"
+            + " picked_by VARCHAR(50), last_success DATETIME(6), last_failure DATETIME(6),"
+            + " consecutive_failures INT, last_heartbeat DATETIME(6), version BIGINT NOT NULL,"
+            + " priority SMALLINT, PRIMARY KEY (task_name, task_instance), KEY (execution_time),"
+            + " KEY (last_heartbeat))",
         "USE " + database,
         "CREATE TABLE counter (id INT PRIMARY KEY, total BIGINT)",
         "INSERT INTO counter VALUES "
@@ -52,8 +61,6 @@ public final class Report {
   }
 
   public static void main(String[] arguments) throws IOException, RunnerException {
-    Predicate<String> wanted =
-        Pattern.compile(arguments.length == 0 ? "" : arguments[0]).asPredicate();
     Path scratch = Files.createTempDirectory("namedlock-bench");
     int redisPort = Programs.freePort();
 
@@ -72,54 +79,59 @@ public final class Report {
             .start();
     Runtime.getRuntime().addShutdownHook(new Thread(redisProcess::destroyForcibly));
     try (Server server = Server.start()) {
-      new Report(server, redisPort, scratch).print(wanted);
+      new Report(server, redisPort, scratch).print(arguments.length == 0 ? "" : arguments[0]);
     } finally {
       redisProcess.destroyForcibly();
       FileSystemUtils.deleteRecursively(scratch);
     }
   }
 
-  private void print(Predicate<String> wanted) throws IOException, RunnerException {
+  private void print(String pattern) throws IOException, RunnerException {
+    Predicate<String> wanted = Pattern.compile(pattern).asPredicate();
     System.out.printf(
         "%s, Java %s, %d cores, %s%n%n",
         server.version(),
         Runtime.version(),
         Runtime.getRuntime().availableProcessors(),
         System.getProperty("os.arch"));
+    List<String> direct = stage(server::url, redisPort);
+    if (Traffic.hasRow(wanted)) {
+      printTable(direct, COMPILE_IN_BACKGROUND, Traffic.class.getName(), pattern);
+    }
     System.out.println(Row.header());
     for (Row row : Row.ALL) {
       if (wanted.test(row.name())) {
         print(row);
       }
     }
-    List<String> direct = stage(server::url, redisPort);
+    System.out.println();
     if (wanted.test("interfaces")) {
-      System.out.print("\n" + fork(direct, Interfaces.class.getName()));
+      printTable(direct, Interfaces.class.getName());
     }
     if (wanted.test("kinds")) {
-      System.out.print("\n" + fork(direct, Kinds.class.getName()));
+      printTable(direct, Kinds.class.getName());
     }
-    if (wanted.test("tables")) {
-      fork(direct, "-XX:+BackgroundCompilation", WithTables.class.getName())
-          .lines()
-          .filter(line -> line.isEmpty() || line.startsWith("|"))
-          .forEach(System.out::println);
+    if (wanted.test("tokens")) {
+      printTable(direct, TokenRates.class.getName());
+    }
+    if (wanted.test("many jobs")) {
+      printTable(direct, COMPILE_IN_BACKGROUND, ManyJobs.class.getName());
     }
     if (wanted.test("entities")) {
-      System.out.print("\n" + fork(direct, EntityLoop.class.getName()));
+      printTable(direct, EntityLoop.class.getName());
     }
-    System.out.println("\n| Work | Result |\n|---|---|");
-    for (String name : List.of("held", "keys", "idle")) {
+    System.out.println("| Work | Result |\n|---|---|");
+    for (String name : List.of("held", "keys", "idle", "registered")) {
       if (wanted.test("scale " + name)) {
-        System.out.print(fork(direct, "-Xmx64m", Scale.class.getName(), name));
+        printRows(
+            direct, "-Xmx" + (name.equals("keys") ? "64m" : "1g"), Scale.class.getName(), name);
       }
     }
     if (wanted.test("hand-overs")) {
-      // Its failing leaders log, and it is about waits, which compiling at once would lengthen.
-      fork(direct, "-XX:+BackgroundCompilation", HandOvers.class.getName())
-          .lines()
-          .filter(line -> line.startsWith("|"))
-          .forEach(System.out::println);
+      printRows(direct, COMPILE_IN_BACKGROUND, HandOvers.class.getName());
+    }
+    if (wanted.test("dead runs")) {
+      printRows(direct, COMPILE_IN_BACKGROUND, DeadRuns.class.getName());
     }
     if (wanted.test("scale start-up")) {
       StartUp.compileBeans(scratch);
@@ -127,10 +139,7 @@ public final class Report {
           StartUp.row(
               () ->
                   fork(
-                      direct,
-                      "-XX:+BackgroundCompilation",
-                      StartUp.class.getName(),
-                      scratch.toString())));
+                      direct, COMPILE_IN_BACKGROUND, StartUp.class.getName(), scratch.toString())));
     }
     server.execute("DROP DATABASE " + database, "DROP DATABASE " + peerDatabase);
   }
@@ -157,6 +166,19 @@ public final class Report {
         "-Dstage.password=" + server.password(),
         "-Dstage.redis=redis://127.0.0.1:" + redis,
         "-Dstage.notes=" + scratch.resolve("notes"));
+  }
+
+  private static void printTable(List<String> stage, String... arguments) {
+    printRows(stage, arguments);
+    System.out.println();
+  }
+
+  /** Leaves out what the JVM logs, as a failing leader does. */
+  private static void printRows(List<String> stage, String... arguments) {
+    fork(stage, arguments)
+        .lines()
+        .filter(line -> line.isEmpty() || line.startsWith("|"))
+        .forEach(System.out::println);
   }
 
   private static String fork(List<String> stage, String... arguments) {

@@ -40,7 +40,9 @@ record Row(
               EVERY_PEER,
               3),
           new Row("`@Transactional` update, one thread", "update", 1, false, 2, 25),
-          new Row("`@Transactional` update, 32 threads", "update", 32, false, 2, 25));
+          new Row("`@Transactional` update, 32 threads", "update", 32, false, 2, 25),
+          new Row("`@Transactional` update, one thread, +1 ms", "update", 1, true, 2, 5),
+          new Row("`@Transactional` update, 32 threads, +1 ms", "update", 32, true, 2, 15));
 
   static String header() {
     return Stream.of(Peer.values())

@@ -2,7 +2,10 @@ package io.github.namedlock.benchmarks;
 
 import io.github.namedlock.HeldLock;
 import io.github.namedlock.MysqlNamedLock;
+import io.github.namedlock.NamedJobs;
+import io.github.namedlock.internal.server.Futures;
 import java.lang.management.ManagementFactory;
+import java.time.Duration;
 import java.time.LocalTime;
 import java.time.ZoneId;
 import java.util.ArrayList;
@@ -15,10 +18,9 @@ import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.openjdk.jmh.util.ListStatistics;
 import org.springframework.context.annotation.AnnotationConfigApplicationContext;
-import org.springframework.jdbc.core.JdbcTemplate;
-import org.springframework.jdbc.datasource.SingleConnectionDataSource;
 import org.springframework.scheduling.annotation.EnableScheduling;
 import org.springframework.scheduling.annotation.Scheduled;
+import org.springframework.scheduling.support.CronTrigger;
 
 /** Costs that must not grow with size. The argument picks one, and each prints a table row. */
 final class Scale {
@@ -29,6 +31,7 @@ final class Scale {
       case "held" -> heldAtOnce();
       case "keys" -> distinctKeys();
       case "idle" -> idleJobs();
+      case "registered" -> registeredJobs();
       default -> throw new IllegalArgumentException(arguments[0]);
     }
   }
@@ -74,18 +77,52 @@ final class Scale {
             .limit(64)
             .toList()
             .forEach(CompletableFuture::join);
-        ManagementFactory.getMemoryMXBean().gc();
-        heap.add(
-            "%.1f"
-                .formatted(
-                    ManagementFactory.getMemoryMXBean().getHeapMemoryUsage().getUsed()
-                        / 1048576.0));
+        heap.add("%.1f".formatted(liveHeapMebibytes()));
       }
     }
     System.out.printf(
         "| 10 million distinct keys from 64 threads, `-Xmx64m` | live heap after 1, 5 and 10"
             + " million: %s MiB |%n",
         String.join(", ", heap));
+  }
+
+  private static double liveHeapMebibytes() {
+    ManagementFactory.getMemoryMXBean().gc();
+    return ManagementFactory.getMemoryMXBean().getHeapMemoryUsage().getUsed() / 1048576.0;
+  }
+
+  /** Half a day away, so that no job falls due during a measurement. */
+  private static int quietHour() {
+    return LocalTime.now(ZoneId.systemDefault()).plusHours(12).getHour();
+  }
+
+  private static void registeredJobs() {
+    // The first only warms up.
+    List<String> rows = Stream.of(10_000, 1000, 10_000).map(Scale::register).toList();
+    rows.stream().skip(1).forEach(System.out::println);
+  }
+
+  private static String register(int count) {
+    try (Product product = new Product(Stage.get("url"), 1)) {
+      NamedJobs jobs = product.context.getBean(NamedJobs.class);
+      String daily = "0 0 %d * * *".formatted(quietHour());
+      double heap = liveHeapMebibytes();
+      long start = System.nanoTime();
+      for (int job = 0; job < count; job++) {
+        jobs.schedule("job:" + job, new CronTrigger(daily), () -> {});
+      }
+      double micros = (System.nanoTime() - start) / 1e3 / count;
+      Futures.sleep(3000);
+      Duration before = processorTime();
+      Futures.sleep(5000);
+      Duration idle = processorTime().minus(before).dividedBy(5);
+      return "| %,d jobs registered in code | %.0f µs and %.1f KiB a job; idle, %d ms of a core a second |"
+          .formatted(count, micros, 1024 * (liveHeapMebibytes() - heap) / count, idle.toMillis());
+    }
+  }
+
+  private static Duration processorTime() {
+    return ProcessHandle.current().info().totalCpuDuration().orElseThrow();
   }
 
   /** One of many jobs. */
@@ -103,23 +140,14 @@ final class Scale {
   }
 
   private static void idleJobs() throws InterruptedException {
-    // Half a day away, so that no job falls due while statements are counted.
-    int hour = LocalTime.now(ZoneId.systemDefault()).plusHours(12).getHour();
-    System.setProperty("idle.hour", Integer.toString(hour));
+    System.setProperty("idle.hour", Integer.toString(quietHour()));
     try (AnnotationConfigApplicationContext context = Product.unstarted(Stage.get("url"), 1)) {
       IntStream.range(0, 100)
           .forEach(i -> context.registerBean("job" + i, Daily.class, () -> new Daily(i)));
       context.refresh();
       Thread.sleep(2000);
       int sessions = Product.sessions();
-      JdbcTemplate jdbc =
-          new JdbcTemplate(
-              new SingleConnectionDataSource(
-                  Stage.get("url"), Stage.get("user"), Stage.get("password"), true));
-      LongSupplier statements =
-          () ->
-              jdbc.queryForObject(
-                  "SHOW GLOBAL STATUS LIKE 'Questions'", (row, number) -> row.getLong(2));
+      LongSupplier statements = Stage.statementCounter();
       long before = statements.getAsLong();
       Thread.sleep(10_000);
       System.out.printf(

@@ -10,9 +10,12 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.LongSupplier;
 import org.redisson.Redisson;
 import org.redisson.api.RedissonClient;
 import org.redisson.config.Config;
+import org.springframework.jdbc.core.JdbcTemplate;
+import org.springframework.jdbc.datasource.SingleConnectionDataSource;
 
 /** Where the servers are, as {@link Report} tells the JVMs that it starts. */
 final class Stage {
@@ -38,6 +41,15 @@ final class Stage {
     arguments.addAll(
         List.of("-cp", System.getProperty("java.class.path"), main.getName(), argument));
     return arguments;
+  }
+
+  /** Tells how many statements the server has been sent so far, by anyone. */
+  static LongSupplier statementCounter() {
+    JdbcTemplate jdbc =
+        new JdbcTemplate(
+            new SingleConnectionDataSource(get("peers"), get("user"), get("password"), true));
+    return () ->
+        jdbc.queryForObject("SHOW GLOBAL STATUS LIKE 'Questions'", (row, number) -> row.getLong(2));
   }
 
   static RedissonClient redisson() {

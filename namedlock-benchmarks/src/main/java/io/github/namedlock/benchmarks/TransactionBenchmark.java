@@ -31,7 +31,7 @@ public class TransactionBenchmark {
     if (turns.of(2) == 0) {
       product.work.lockedTransaction(key, update);
     } else {
-      Peer.plain(lockPool, key, () -> product.work.transaction(update));
+      Peer.plain(lockPool, key, connection -> product.work.transaction(update));
     }
   }
 }
