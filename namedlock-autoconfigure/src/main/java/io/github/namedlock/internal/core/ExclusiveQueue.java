@@ -1,9 +1,11 @@
 package io.github.namedlock.internal.core;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import io.github.namedlock.internal.core.WaitingLine.Tried;
 import io.github.namedlock.internal.server.LeasedSession;
+import io.github.namedlock.internal.server.LibraryThreads;
 import io.github.namedlock.internal.server.LockClient;
 import io.github.namedlock.internal.server.LockName;
 import io.github.namedlock.internal.server.ServerLock;
@@ -15,12 +17,23 @@ import org.jspecify.annotations.Nullable;
 /** The queue of a lock that has one holder at a time. The other kinds are built on it. */
 final class ExclusiveQueue extends LockQueue {
 
+  /** The pause between two polls is the time since the node last got the lock, divided by this. */
+  private static final int POLLS_PER_AGE = 100;
+
+  /** A hand-over between nodes is a small part of this, so a stretch is never cut shorter. */
+  private static final long SHORTEST_STRETCH_NANOS = MILLISECONDS.toNanos(4);
+
   private final LockClient client;
   private final Events events;
 
   private @Nullable LocalHold holder;
   private @Nullable ServerLock lock;
-  private long lockedAt;
+
+  /** When the node last got the lock, or else first wanted it. */
+  private long lockedAt = System.nanoTime();
+
+  /** How long the first waiter had waited by then. */
+  private long firstWait;
 
   // What it has asked of the server.
   private @Nullable CompletableFuture<?> connecting;
@@ -75,10 +88,22 @@ final class ExclusiveQueue extends LockQueue {
     if (wanted && !releases.isEmpty()) {
       // With no waiter, the end of a release can be left for the next caller or tick to find.
       step.awaited.add(releases.first());
-    } else if (wanted
-        && !isAsking()
-        && (wait == null || line.hasOverdue() || (poll && wait.session() == null))) {
-      ask(step);
+    } else if (wanted && !isAsking()) {
+      boolean polled = wait != null && wait.session() == null;
+      if (wait == null || line.hasOverdue() || (polled && poll)) {
+        ask(step);
+      } else if (polled) {
+        pollSoon(step);
+      }
+    }
+  }
+
+  /** A name that has been busy for long will probably stay so, and is left to the ticks. */
+  private void pollSoon(Step step) {
+    long now = System.nanoTime();
+    long pause = (now - lockedAt) / POLLS_PER_AGE;
+    if (pause < LibraryThreads.TICK_NANOS) {
+      step.pollAt = now + pause;
     }
   }
 
@@ -90,15 +115,28 @@ final class ExclusiveQueue extends LockQueue {
     if (!hold.isOver()) {
       return;
     }
-    if (lost
-        || hold.isGuardOpen()
-        || line.first() == null
-        || System.nanoTime() - lockedAt > STRETCH_NANOS) {
+    if (lost || hold.isGuardOpen() || !isNextTurnHere()) {
       releases.release(hold.serverLock(), hold, step);
       lock = null;
     }
     holder = null;
     hold.reportEnd(events, step);
+  }
+
+  /**
+   * Whether to pass the lock on inside this node. A caller that has waited much less than the first
+   * did has probably come after some on other nodes. But where names are polled, a lock that is
+   * released may lie idle, which makes everyone wait longer.
+   */
+  private boolean isNextTurnHere() {
+    Waiter next = line.first();
+    if (next == null) {
+      return false;
+    }
+    long now = System.nanoTime();
+    return now - lockedAt < SHORTEST_STRETCH_NANOS
+        || (now - lockedAt < STRETCH_NANOS
+            && (now - next.since > firstWait / 5 * 4 || client.isCrowded()));
   }
 
   private void giveToNextWaiter(ServerLock free, Step step) {
@@ -188,7 +226,9 @@ final class ExclusiveQueue extends LockQueue {
    */
   private void accept(ServerLock granted, Step step) {
     if (lock == null && granted.isUsable()) {
+      Waiter first = line.first();
       lockedAt = System.nanoTime();
+      firstWait = first == null ? 0 : lockedAt - first.since;
       lock = granted;
     } else {
       releases.release(granted, null, step);

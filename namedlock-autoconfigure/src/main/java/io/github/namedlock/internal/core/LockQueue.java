@@ -16,7 +16,9 @@ import java.util.List;
  */
 abstract class LockQueue {
 
-  /** How long local waiters pass a lock among themselves before other nodes get their turn. */
+  /**
+   * The longest that local waiters pass a lock among themselves before other nodes get their turn.
+   */
   static final long STRETCH_NANOS = MILLISECONDS.toNanos(20);
 
   final LockName name;
@@ -28,7 +30,10 @@ abstract class LockQueue {
     this.kind = kind;
   }
 
-  /** {@code poll} is true at a tick, and has it look for what no wait on the server will tell. */
+  /**
+   * {@code poll} is true at a tick and when it has asked for that. It then has it look for what no
+   * wait on the server will tell.
+   */
   abstract void advance(Step step, boolean poll);
 
   /** The holds that have not ended. */

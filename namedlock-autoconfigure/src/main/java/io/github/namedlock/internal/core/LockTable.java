@@ -31,6 +31,7 @@ final class LockTable {
 
   private final Object monitor = new Object();
   private final Map<LockName, LockQueue> queues = new HashMap<>();
+  private final PollTimes pollTimes = new PollTimes();
   private final LockClient client;
   private final Events events;
   private final int maxWaiters;
@@ -47,6 +48,10 @@ final class LockTable {
     Step step = new Step(maySend);
     synchronized (monitor) {
       change.accept(step);
+      if (!pollTimes.isEmpty() && step.flushed != null && step.flushed == client.current()) {
+        // The shared session is about to send, so these polls cost no round trip.
+        pollTimes.takeDue().forEach(queue -> advance(queue, step, true));
+      }
     }
     step.finish();
   }
@@ -64,6 +69,10 @@ final class LockTable {
                   (result, error) -> step(false, next -> advance(queue, next, false))));
     }
     step.awaited.clear();
+    if (step.pollAt != null) {
+      pollTimes.add(queue, step.pollAt);
+      step.pollAt = null;
+    }
     if (queue.isIdle()) {
       queues.remove(queue.name, queue);
     }
@@ -168,6 +177,8 @@ final class LockTable {
     step(
         false,
         step -> {
+          // So that none is kept that has been forgotten. The others ask again.
+          pollTimes.clear();
           for (LockQueue queue : List.copyOf(queues.values())) {
             advance(queue, step, share >= 1 || ThreadLocalRandom.current().nextDouble() < share);
           }

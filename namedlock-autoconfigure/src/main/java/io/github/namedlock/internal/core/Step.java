@@ -6,6 +6,7 @@ import io.github.namedlock.internal.server.LeasedSession;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
 
 /** One change under the {@code LockTable}'s monitor, with what must wait until that is let go. */
 final class Step {
@@ -15,6 +16,12 @@ final class Step {
 
   /** What the queue in hand has begun to wait for. The table looks at it again when one is done. */
   final List<CompletableFuture<?>> awaited = new ArrayList<>();
+
+  /** From when the queue in hand wants to poll, by {@link System#nanoTime}, if before a tick. */
+  @Nullable Long pollAt;
+
+  /** The session that it last had send something. */
+  @Nullable LeasedSession flushed;
 
   private final List<Runnable> later = new ArrayList<>();
 
@@ -36,6 +43,7 @@ final class Step {
 
   /** Has a session send what this step has queued on it. */
   void flush(LeasedSession session) {
+    flushed = session;
     later(() -> session.flush(maySend));
   }
 

@@ -8,6 +8,7 @@ final class Waiter {
 
   final LockUser user;
   final LockRequest.Lock lock;
+  final long since = System.nanoTime();
   final long deadline;
 
   /** Whether its thread is in the middle of work under another lock. */

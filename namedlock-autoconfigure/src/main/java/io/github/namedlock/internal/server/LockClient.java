@@ -111,6 +111,11 @@ public final class LockClient implements AutoCloseable {
     return sessions.count();
   }
 
+  /** Whether there are too few spare sessions for all that wants one. */
+  public boolean isCrowded() {
+    return spares.isCrowded();
+  }
+
   /** How many names are polled because no session is free to wait for them. */
   public int polled() {
     return spares.queuedWaits();

@@ -68,7 +68,8 @@ final class SpareSessions {
         queued.stream().filter(task -> task instanceof WaitTask && !task.isCancelled()).count();
   }
 
-  private synchronized boolean isCrowded() {
+  /** Whether any task has no session. */
+  synchronized boolean isCrowded() {
     return queued.stream().anyMatch(task -> !task.isCancelled());
   }
 

@@ -16,6 +16,8 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.LongSupplier;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -85,6 +87,55 @@ class QueueTest extends EngineTest {
     assertThat(second.join().scope().holds().get(0).serverLock())
         .isNotSameAs(first.holds().get(0).serverLock());
     assertThat(events).containsExactly("acquired a", "released a", "acquired a");
+  }
+
+  @Test
+  void aCallerThatCameLateDoesNotOvertakeThoseOnOtherNodes() {
+    takeOutside("a");
+    CompletableFuture<Call> early = later(node, PATIENT, "a");
+    eventually(() -> sent(LockCommand.Kind.WAIT, "a") > 0);
+    Futures.sleep(300);
+    releaseOutside("a");
+    LockScope first = early.join().scope();
+    CompletableFuture<Call> late = later(node, PATIENT, "a");
+    Futures.sleep(5);
+
+    leave(first);
+
+    assertThat(late.join().scope().holds().get(0).serverLock())
+        .isNotSameAs(first.holds().get(0).serverLock());
+  }
+
+  @Test
+  void namesBeyondTheSpareSessionsArePolledInOtherCallsStatementsUntilTheyHaveBeenBusyForLong() {
+    List<String> busy = IntStream.range(0, 10).mapToObj(i -> "busy" + i).toList();
+    busy.forEach(this::takeOutside);
+    List<CompletableFuture<Call>> calls =
+        busy.stream().map(name -> later(node, Duration.ofSeconds(60), name)).toList();
+    LongSupplier joined =
+        () -> {
+          leave(acquire(node, "other"));
+          return statements.stream()
+              .filter(commands -> commands.get(0).name().equals("other"))
+              .filter(
+                  commands ->
+                      busy.stream().anyMatch(name -> has(commands, LockCommand.Kind.TAKE, name)))
+              .count();
+        };
+
+    eventually(() -> joined.getAsLong() >= 10);
+    Futures.sleep(5200);
+    statements.clear();
+    for (int call = 0; call < 40; call++) {
+      Futures.sleep(10);
+      // One can still meet a tick's polls by chance.
+      assertThat(joined.getAsLong()).isLessThan(5);
+    }
+
+    for (int i = 0; i < busy.size(); i++) {
+      releaseOutside(busy.get(i));
+      leave(calls.get(i).join().scope());
+    }
   }
 
   @Test
