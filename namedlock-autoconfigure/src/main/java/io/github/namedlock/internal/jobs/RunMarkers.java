@@ -128,7 +128,11 @@ final class RunMarkers {
 
   private @Nullable RunOutcome start(
       HelperSession session, @Nullable Long run, boolean takeMarker) {
-    LockCommand flag = LockCommand.take(runningName);
+    // A node that comes too late takes nothing, as on MariaDB that costs a look at all its markers.
+    LockCommand flag =
+        run == null
+            ? LockCommand.take(runningName)
+            : LockCommand.takeIfFree(runningName, marker(run));
     LockCommand pause = LockCommand.peek(pauseName);
     LockCommand marker =
         run == null

@@ -56,7 +56,7 @@ public final class LockCommand {
   }
 
   /** Like {@link #take}, but only looks at the name unless {@code other} is free. */
-  static LockCommand takeIfFree(String name, String other) {
+  public static LockCommand takeIfFree(String name, String other) {
     LockCommand command = take(name);
     command.ifFree = other;
     return command;
