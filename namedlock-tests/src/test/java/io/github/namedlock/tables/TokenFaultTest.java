@@ -9,17 +9,22 @@ import io.github.namedlock.LockOptions;
 import io.github.namedlock.NamedLockLostException;
 import io.github.namedlock.NamedLocks;
 import io.github.namedlock.support.App;
+import io.github.namedlock.support.Waits.Task;
 import io.github.namedlock.testkit.OwnServer;
 import io.github.namedlock.testkit.Relay;
 import java.net.URI;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.Callable;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
 
 /** Tokens under faults, and what they cost. */
 @Tag("any-boot")
@@ -103,12 +108,23 @@ class TokenFaultTest extends TablesTest {
     assertThat(sent.get(1)).isEqualTo(sent.get(0)).containsOnly("lock");
   }
 
-  @Test
-  void anInterruptedThreadGetsItsTokenAndKeepsItsFlag() {
-    try (HeldLock lock = node().start().locks().acquire("export")) {
-      Thread.currentThread().interrupt();
-      assertThat(lock.token()).isPositive();
-      assertThat(Thread.interrupted()).isTrue();
-    }
+  @ParameterizedTest
+  @MethodSource("io.github.namedlock.faults.SessionFaultTest#threads")
+  void anInterruptedThreadGetsItsTokenAndKeepsItsFlag(ThreadFactory threads) {
+    NamedLocks locks = node().start().locks();
+    Callable<Long> interrupted =
+        () -> {
+          try (HeldLock lock = locks.acquire("export")) {
+            Thread.currentThread().interrupt();
+            long token = lock.token();
+            assertThat(Thread.interrupted()).isTrue();
+            return token;
+          }
+        };
+
+    // The first opens a connection, and the second finds it idle.
+    long first = new Task<>(threads, interrupted).result();
+
+    assertThat(new Task<>(threads, interrupted).result()).isGreaterThan(first);
   }
 }

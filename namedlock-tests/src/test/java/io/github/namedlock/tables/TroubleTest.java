@@ -112,6 +112,28 @@ class TroubleTest extends TablesTest {
   }
 
   @Test
+  void aNodeThatFindsTheRowThereWritesNothing() {
+    App first = node().start();
+    jobs(first).schedule("mail", once(), noting());
+    awaitOnlyRecord(first, "mail", State.DONE);
+    Relay relay = relay();
+    AtomicInteger inserts = new AtomicInteger();
+    relay.onRequest(
+        packet -> {
+          if (new String(packet, ISO_8859_1).contains("INTO namedlock_run")) {
+            inserts.incrementAndGet();
+          }
+          return packet;
+        });
+
+    jobs(node(relay).start()).schedule("mail", once(), noting());
+
+    awaitOutcome(RunOutcome.ELSEWHERE);
+    assertThat(inserts).hasValue(0);
+    assertThat(calls).hasSize(1);
+  }
+
+  @Test
   void aRunWhoseRowCannotBeInsertedWaitsAndIsNotLost() {
     Relay relay = relay();
     AtomicInteger tries = new AtomicInteger();

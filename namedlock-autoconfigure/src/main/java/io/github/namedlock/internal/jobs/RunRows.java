@@ -74,12 +74,13 @@ final class RunRows {
     if (allThere) {
       return null;
     }
-    if (tables.isPaused(keys.job())) {
+    Tables.Outlook outlook = tables.outlook(newRow(0));
+    if (outlook == Tables.Outlook.PAUSED) {
       return RunOutcome.PAUSED;
     }
     try {
       // The first row alone decides into how many parts the run is split.
-      if (!insertedHere) {
+      if (!insertedHere && outlook == Tables.Outlook.MISSING) {
         insertedHere = tables.insert(List.of(newRow(0)));
       }
       if (partitions > 1 && !insertedHere) {

@@ -22,6 +22,7 @@ import java.util.function.BooleanSupplier;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -34,14 +35,20 @@ public final class MysqlTables implements Tables {
 
   private final TableFormat format;
   private final TableConnections connections;
-  private final TokenCounter tokens;
+
+  /** Updates of the one counter row follow each other, and each waits for the disk. */
+  private final SharedStatement<Boolean, Long> tokens;
+
+  /** Every node asks this for every run. It is a plain read, so no job's row lock holds it up. */
+  private final SharedStatement<RunRow, Outlook> outlooks;
 
   /** With {@code create}, missing tables are made on first use. */
   public MysqlTables(
       MysqlConnector connector, LockClient client, LibraryThreads threads, boolean create) {
     format = new TableFormat(create);
     connections = new TableConnections(connector, client, threads, format);
-    tokens = new TokenCounter(connections, threads);
+    tokens = new SharedStatement<>(callers -> drawTokens(callers.size()), threads);
+    outlooks = new SharedStatement<>(this::readOutlooks, threads);
   }
 
   @Override
@@ -51,7 +58,62 @@ public final class MysqlTables implements Tables {
 
   @Override
   public long nextToken() {
-    return tokens.next();
+    return tokens.ask(true);
+  }
+
+  private List<Long> drawTokens(int count) {
+    long last =
+        connections.run(
+            statement -> {
+              statement.executeUpdate(
+                  "UPDATE namedlock_token SET last_token=LAST_INSERT_ID(last_token+"
+                      + count
+                      + ") WHERE id=1",
+                  Statement.RETURN_GENERATED_KEYS);
+              try (ResultSet value = statement.getGeneratedKeys()) {
+                if (!value.next()) {
+                  throw new SQLException("namedlock_token has lost its row");
+                }
+                return value.getLong(1);
+              }
+            });
+    return LongStream.rangeClosed(last - count + 1, last).boxed().toList();
+  }
+
+  @Override
+  public Outlook outlook(RunRow row) {
+    return outlooks.ask(row);
+  }
+
+  private List<Outlook> readOutlooks(List<RunRow> rows) {
+    return digits(
+            rows,
+            row ->
+                "IF("
+                    + paused(row.jobKey())
+                    + ",2,EXISTS(SELECT 1 FROM namedlock_run WHERE "
+                    + RunColumns.hasKey(row.key())
+                    + "))")
+        .chars()
+        .mapToObj(
+            digit -> digit == '2' ? Outlook.PAUSED : digit == '1' ? Outlook.THERE : Outlook.MISSING)
+        .toList();
+  }
+
+  private static String paused(String jobKey) {
+    return "EXISTS(SELECT 1 FROM namedlock_pause WHERE job_key="
+        + text(jobKey)
+        + " AND resumed IS NULL)";
+  }
+
+  /** The values, in order, of an expression for each item that gives one digit. */
+  private <T> String digits(List<T> items, Function<T, String> expression) {
+    StringBuilder digits = new StringBuilder();
+    for (List<T> batch : batches(items)) {
+      String sql = "SELECT CONCAT(" + join(batch, expression, ",") + ")";
+      digits.append(select(sql, row -> row.getString(1)).get(0));
+    }
+    return digits.toString();
   }
 
   @Override
@@ -80,11 +142,7 @@ public final class MysqlTables implements Tables {
 
   @Override
   public boolean replaceUnlessPaused(RunRow old, RunRow next) {
-    return update(
-        replacement(old, next)
-            + " AND NOT EXISTS(SELECT 1 FROM namedlock_pause WHERE job_key="
-            + text(old.jobKey())
-            + " AND resumed IS NULL)");
+    return update(replacement(old, next) + " AND NOT " + paused(old.jobKey()));
   }
 
   private static String replacement(RunRow old, RunRow next) {
@@ -172,25 +230,20 @@ public final class MysqlTables implements Tables {
   /** One subquery for each, because a server reads all of a job's rows for a correlated one. */
   private <T> List<T> withLaterRun(
       List<T> rows, Function<T, RunRow.Key> key, Function<T, String> condition) {
-    List<T> found = new ArrayList<>();
-    for (List<T> batch : batches(rows)) {
-      String questions =
-          join(
-              batch,
-              row ->
-                  "EXISTS(SELECT 1 FROM namedlock_run FORCE INDEX (PRIMARY) WHERE run_key="
-                      + text(key.apply(row).runKey())
-                      + " AND run_number>"
-                      + key.apply(row).number()
-                      + condition.apply(row)
-                      + ")",
-              ",");
-      String answers = select("SELECT CONCAT(" + questions + ")", row -> row.getString(1)).get(0);
-      IntStream.range(0, batch.size())
-          .filter(i -> answers.charAt(i) == '1')
-          .forEach(i -> found.add(batch.get(i)));
-    }
-    return found;
+    String answers =
+        digits(
+            rows,
+            row ->
+                "EXISTS(SELECT 1 FROM namedlock_run FORCE INDEX (PRIMARY) WHERE run_key="
+                    + text(key.apply(row).runKey())
+                    + " AND run_number>"
+                    + key.apply(row).number()
+                    + condition.apply(row)
+                    + ")");
+    return IntStream.range(0, rows.size())
+        .filter(i -> answers.charAt(i) == '1')
+        .mapToObj(rows::get)
+        .toList();
   }
 
   @Override

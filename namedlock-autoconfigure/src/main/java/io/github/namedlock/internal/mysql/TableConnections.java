@@ -16,6 +16,7 @@ import java.util.Deque;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedDeque;
 import java.util.concurrent.Semaphore;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,7 +24,8 @@ import org.jspecify.annotations.Nullable;
  * user's, because a write can wait for a row or for the disk. Each lasts no longer than the lock
  * session that it was opened beside, so after a failover both are on the same server.
  *
- * <p>Work runs on the library's threads, which no interrupt reaches and no transaction is bound to.
+ * <p>A caller sends its own statements, but connections are opened on a worker, which no interrupt
+ * reaches and no transaction is bound to.
  */
 final class TableConnections {
   private static final BackgroundLog log = new BackgroundLog(TableConnections.class);
@@ -71,14 +73,10 @@ final class TableConnections {
 
   /** Waits for the result, whatever interrupts, or throws a {@link SessionFailure}. */
   <T extends @Nullable Object> T run(Work<T> work) {
-    return Futures.join(CompletableFuture.supplyAsync(() -> runHere(work), threads));
-  }
-
-  /** The same for a caller that is one of the library's workers already. */
-  <T extends @Nullable Object> T runHere(Work<T> work) {
     try {
-      return inTurn(work);
-    } catch (SessionFailure failure) {
+      return LibraryThreads.canUseSocket() ? inTurn(work) : onWorker(() -> inTurn(work));
+    } catch (RuntimeException | Error e) {
+      SessionFailure failure = SessionFailure.of(e);
       if (failure != SessionFailure.SHUT_DOWN && System.nanoTime() - quietUntil >= 0) {
         quietUntil = System.nanoTime() + QUIET_NANOS;
         log.warn("Could not use the tables: " + failure.reason());
@@ -87,24 +85,43 @@ final class TableConnections {
     }
   }
 
+  private <T extends @Nullable Object> T onWorker(Supplier<T> work) {
+    return Futures.join(CompletableFuture.supplyAsync(work, threads));
+  }
+
   private <T extends @Nullable Object> T inTurn(Work<T> work) {
-    Duration patience = client.lease().networkTimeout();
-    try {
-      if (!turns.tryAcquire(patience.toNanos(), NANOSECONDS)) {
-        throw new SessionFailure(
-            SessionFailure.Kind.UNREACHABLE,
-            "all connections to the tables have been busy for " + patience.toSeconds() + " s");
-      }
-    } catch (InterruptedException e) {
-      Thread.currentThread().interrupt();
-      throw SessionFailure.of(e);
-    }
+    awaitTurn();
     try {
       return runOnAny(work);
     } catch (SQLException e) {
       throw format.failure(e);
     } finally {
       turns.release();
+    }
+  }
+
+  /** Keeps the interrupt flag. */
+  private void awaitTurn() {
+    Duration patience = client.lease().networkTimeout();
+    long deadline = System.nanoTime() + patience.toNanos();
+    boolean interrupted = false;
+    try {
+      while (true) {
+        try {
+          if (turns.tryAcquire(deadline - System.nanoTime(), NANOSECONDS)) {
+            return;
+          }
+          throw new SessionFailure(
+              SessionFailure.Kind.UNREACHABLE,
+              "all connections to the tables have been busy for " + patience.toSeconds() + " s");
+        } catch (InterruptedException e) {
+          interrupted = true;
+        }
+      }
+    } finally {
+      if (interrupted) {
+        Thread.currentThread().interrupt();
+      }
     }
   }
 
@@ -125,7 +142,7 @@ final class TableConnections {
   private <T extends @Nullable Object> T runOnNew(Work<T> work) throws SQLException {
     LeasedSession lockSession = Futures.join(client.connect());
     return runOn(
-        connector.connect(),
+        onWorker(connector::connect),
         lockSession,
         statement -> {
           statement.execute(

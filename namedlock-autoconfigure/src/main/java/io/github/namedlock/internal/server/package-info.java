@@ -1,6 +1,6 @@
 /**
  * How one node uses server sessions: names, batching, leases, waiting and deadlock probes. No SQL
- * and no Spring: a {@link io.github.namedlock.internal.server.Session} speaks to the server.
+ * and no Spring: a {@link io.github.namedlock.internal.server.LockConnection} speaks to the server.
  */
 @NullMarked
 package io.github.namedlock.internal.server;

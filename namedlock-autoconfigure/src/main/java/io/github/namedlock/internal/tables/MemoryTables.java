@@ -44,6 +44,14 @@ public final class MemoryTables implements Tables {
   }
 
   @Override
+  public synchronized Outlook outlook(RunRow row) {
+    if (isPaused(row.jobKey())) {
+      return Outlook.PAUSED;
+    }
+    return find(row.key()) == null ? Outlook.MISSING : Outlook.THERE;
+  }
+
+  @Override
   public synchronized boolean insert(List<RunRow> rows) {
     int before = runs.size();
     rows.forEach(row -> runs.putIfAbsent(row.key(), new Stored(row, System.nanoTime())));

@@ -27,6 +27,17 @@ public interface Tables {
   /** Greater than any that it has returned before, on any node. */
   long nextToken();
 
+  /** What would become of a new row. */
+  enum Outlook {
+    /** Its job is paused, so it is not to be inserted. */
+    PAUSED,
+    THERE,
+    MISSING
+  }
+
+  /** Looks before an insert, which costs more and is in vain on all nodes but one. */
+  Outlook outlook(RunRow row);
+
   /** Adds those that are not there yet, and returns whether it added any. */
   boolean insert(List<RunRow> rows);
 

@@ -87,15 +87,12 @@ public final class CommitFence {
     OnLockServer sameServer = null;
     try {
       CommitGuard guard = null;
-      if (connection != null && (!alone.isEmpty() || jobCommit != null)) {
-        sameServer =
-            onLockServer(
-                transaction,
-                connection,
-                (alone.isEmpty() ? holds : alone).get(0).serverLock().session());
-        GuardTimeouts timeouts =
-            sameServer == null || alone.isEmpty() ? null : sameServer.timeouts();
+      if (connection != null && !alone.isEmpty()) {
+        sameServer = onLockServer(transaction, connection, alone.get(0).serverLock().session());
+        GuardTimeouts timeouts = sameServer == null ? null : sameServer.timeouts();
         guard = timeouts == null ? null : new CommitGuard(connection, timeouts);
+      } else if (connection != null && jobCommit != null) {
+        sameServer = onLockServer(transaction, connection, holds.get(0).serverLock().session());
       }
       if (guard != null
           && !transaction.guards.take(
