@@ -47,7 +47,8 @@ CREATE TABLE IF NOT EXISTS namedlock_token (
 ) ENGINE = InnoDB;
 
 -- Counting starts at the time in microseconds, so tokens go on rising if the table is made anew.
-INSERT IGNORE INTO namedlock_token (id, last_token) VALUES (1, UNIX_TIMESTAMP() * 1000000);
+INSERT IGNORE INTO namedlock_token (id, last_token)
+  VALUES (1, TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6)));
 
 CREATE TABLE IF NOT EXISTS namedlock_format (
   id      SMALLINT NOT NULL PRIMARY KEY,

@@ -12,7 +12,6 @@ import io.github.namedlock.support.App;
 import io.github.namedlock.support.Waits.Task;
 import io.github.namedlock.testkit.OwnServer;
 import io.github.namedlock.testkit.Relay;
-import java.net.URI;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -56,7 +55,8 @@ class TokenFaultTest extends TablesTest {
   @Test
   void tokensRiseAcrossKilledSessionsARestartOfTheServerAndANewTable() {
     OwnServer own = closeLater(OwnServer.start());
-    String url = own.url(own.createDatabase());
+    String ownDatabase = own.createDatabase();
+    String url = own.url(ownDatabase);
     List<NamedLocks> nodes =
         Stream.generate(() -> node().on(own, url).start().locks()).limit(2).toList();
     List<Long> tokens = new ArrayList<>();
@@ -72,12 +72,12 @@ class TokenFaultTest extends TablesTest {
       }
       assertThatThrownBy(lock::close).isInstanceOf(NamedLockLostException.class);
     }
-    own.execute(
-        "DROP TABLE "
-            + URI.create(url.substring("jdbc:".length())).getPath().substring(1)
-            + ".namedlock_token");
-    NamedLocks fresh = node().on(own, url).start().locks();
-    tokens.add(fresh.call("export", PATIENT, fresh::token));
+    // Of three new tables, two are mostly made within one second.
+    for (int table = 0; table < 3; table++) {
+      own.execute("DROP TABLE " + ownDatabase + ".namedlock_token");
+      NamedLocks fresh = node().on(own, url).start().locks();
+      tokens.add(fresh.call("export", PATIENT, fresh::token));
+    }
     assertThat(tokens).isSorted().doesNotHaveDuplicates();
   }
 
