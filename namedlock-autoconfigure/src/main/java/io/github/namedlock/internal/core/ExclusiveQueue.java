@@ -11,14 +11,18 @@ import io.github.namedlock.internal.server.LockName;
 import io.github.namedlock.internal.server.ServerLock;
 import io.github.namedlock.internal.server.WaitTask;
 import java.util.List;
+import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /** The queue of a lock that has one holder at a time. The other kinds are built on it. */
 final class ExclusiveQueue extends LockQueue {
 
-  /** The pause between two polls is the time since the node last got the lock, divided by this. */
-  private static final int POLLS_PER_AGE = 100;
+  /** The pause between two polls, as a share of the time since {@link #lockedAt}. */
+  private static final double POLL_PAUSE_SHARE = 0.01;
+
+  /** A caller that has waited less than this share of {@link #firstWait} has come late. */
+  private static final double LATE_SHARE = 0.8;
 
   /** A hand-over between nodes is a small part of this, so a stretch is never cut shorter. */
   private static final long SHORTEST_STRETCH_NANOS = MILLISECONDS.toNanos(4);
@@ -29,7 +33,7 @@ final class ExclusiveQueue extends LockQueue {
   private @Nullable LocalHold holder;
   private @Nullable ServerLock lock;
 
-  /** When the node last got the lock, or else first wanted it. */
+  /** When the node last got the lock, or else when the queue was made. */
   private long lockedAt = System.nanoTime();
 
   /** How long the first waiter had waited by then. */
@@ -88,23 +92,27 @@ final class ExclusiveQueue extends LockQueue {
     if (wanted && !releases.isEmpty()) {
       // With no waiter, the end of a release can be left for the next caller or tick to find.
       step.awaited.add(releases.first());
-    } else if (wanted && !isAsking()) {
-      boolean polled = wait != null && wait.session() == null;
-      if (wait == null || line.hasOverdue() || (polled && poll)) {
-        ask(step);
-      } else if (polled) {
-        pollSoon(step);
-      }
+    } else if (wanted
+        && !isAsking()
+        && (wait == null || line.hasOverdue() || (poll && isPolled()))) {
+      ask(step);
     }
   }
 
+  /** Whether it has a wait for which no session is free. */
+  private boolean isPolled() {
+    return wait != null && wait.session() == null;
+  }
+
   /** A name that has been busy for long will probably stay so, and is left to the ticks. */
-  private void pollSoon(Step step) {
-    long now = System.nanoTime();
-    long pause = (now - lockedAt) / POLLS_PER_AGE;
-    if (pause < LibraryThreads.TICK_NANOS) {
-      step.pollAt = now + pause;
+  @Override
+  OptionalLong nextPoll() {
+    if (!isPolled() || isAsking()) {
+      return OptionalLong.empty();
     }
+    long now = System.nanoTime();
+    long pause = (long) (POLL_PAUSE_SHARE * (now - lockedAt));
+    return pause < LibraryThreads.TICK_NANOS ? OptionalLong.of(now + pause) : OptionalLong.empty();
   }
 
   private void endHoldIfOver(LocalHold hold, Step step) {
@@ -136,7 +144,7 @@ final class ExclusiveQueue extends LockQueue {
     long now = System.nanoTime();
     return now - lockedAt < SHORTEST_STRETCH_NANOS
         || (now - lockedAt < STRETCH_NANOS
-            && (now - next.since > firstWait / 5 * 4 || client.isCrowded()));
+            && (now - next.since > LATE_SHARE * firstWait || client.isCrowded()));
   }
 
   private void giveToNextWaiter(ServerLock free, Step step) {

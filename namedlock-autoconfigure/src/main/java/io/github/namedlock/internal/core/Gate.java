@@ -44,6 +44,7 @@ final class Gate {
       alarmSet = false;
       busyCheck = null;
       place = new Waiter(new LockUser(false), gate, caller.deadline, false);
+      place.since = caller.since;
     }
   }
 

@@ -4,6 +4,7 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import io.github.namedlock.internal.server.LockName;
 import java.util.List;
+import java.util.OptionalLong;
 
 /**
  * One name that somebody on this node holds or wants: its holders, its waiters, and the one request
@@ -31,10 +32,15 @@ abstract class LockQueue {
   }
 
   /**
-   * {@code poll} is true at a tick and when it has asked for that. It then has it look for what no
+   * {@code poll} is true at a tick and at its {@link #nextPoll}. It then has it look for what no
    * wait on the server will tell.
    */
   abstract void advance(Step step, boolean poll);
+
+  /** From when it wants to poll, by {@link System#nanoTime}, if the next tick is too late. */
+  OptionalLong nextPoll() {
+    return OptionalLong.empty();
+  }
 
   /** The holds that have not ended. */
   abstract List<LocalHold> holds();

@@ -50,7 +50,7 @@ final class LockTable {
       change.accept(step);
       if (!pollTimes.isEmpty() && step.flushed != null && step.flushed == client.current()) {
         // The shared session is about to send, so these polls cost no round trip.
-        pollTimes.takeDue().forEach(queue -> advance(queue, step, true));
+        pollTimes.takeDue(System.nanoTime()).forEach(queue -> advance(queue, step, true));
       }
     }
     step.finish();
@@ -69,10 +69,7 @@ final class LockTable {
                   (result, error) -> step(false, next -> advance(queue, next, false))));
     }
     step.awaited.clear();
-    if (step.pollAt != null) {
-      pollTimes.add(queue, step.pollAt);
-      step.pollAt = null;
-    }
+    queue.nextPoll().ifPresent(at -> pollTimes.add(queue, at));
     if (queue.isIdle()) {
       queues.remove(queue.name, queue);
     }
@@ -177,7 +174,7 @@ final class LockTable {
     step(
         false,
         step -> {
-          // So that none is kept that has been forgotten. The others ask again.
+          // This drops the queues that have been removed. The others are added again below.
           pollTimes.clear();
           for (LockQueue queue : List.copyOf(queues.values())) {
             advance(queue, step, share >= 1 || ThreadLocalRandom.current().nextDouble() < share);

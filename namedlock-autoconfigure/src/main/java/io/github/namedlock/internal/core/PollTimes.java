@@ -1,6 +1,7 @@
 package io.github.namedlock.internal.core;
 
-import java.util.ArrayList;
+import static java.util.concurrent.TimeUnit.MICROSECONDS;
+
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -15,7 +16,11 @@ final class PollTimes {
   /** More would hold up the statement that they join. The rest come first next time. */
   private static final int MOST_AT_ONCE = 32;
 
+  /** About ten times what a poll costs the server, so that polls take a tenth of its session. */
+  private static final long SPACING_NANOS = MICROSECONDS.toNanos(50);
+
   private final Map<LockQueue, Long> times = new LinkedHashMap<>();
+  private long notBefore = System.nanoTime();
 
   /** {@code at} is by {@link System#nanoTime}. A queue that has a time already keeps it. */
   void add(LockQueue queue, long at) {
@@ -30,16 +35,19 @@ final class PollTimes {
     return times.isEmpty();
   }
 
-  /** Removes and returns the queues whose time has come. */
-  List<LockQueue> takeDue() {
-    long now = System.nanoTime();
-    List<LockQueue> due = new ArrayList<>();
-    for (Map.Entry<LockQueue, Long> time : times.entrySet()) {
-      if (due.size() < MOST_AT_ONCE && now - time.getValue() >= 0) {
-        due.add(time.getKey());
-      }
+  /** Removes and returns some queues whose time has come. */
+  List<LockQueue> takeDue(long now) {
+    if (now - notBefore < 0) {
+      return List.of();
     }
+    List<LockQueue> due =
+        times.entrySet().stream()
+            .filter(time -> now - time.getValue() >= 0)
+            .limit(MOST_AT_ONCE)
+            .map(Map.Entry::getKey)
+            .toList();
     due.forEach(times::remove);
+    notBefore = now + SPACING_NANOS * Math.max(1, due.size());
     return due;
   }
 }

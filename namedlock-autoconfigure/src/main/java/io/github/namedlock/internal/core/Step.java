@@ -17,10 +17,7 @@ final class Step {
   /** What the queue in hand has begun to wait for. The table looks at it again when one is done. */
   final List<CompletableFuture<?>> awaited = new ArrayList<>();
 
-  /** From when the queue in hand wants to poll, by {@link System#nanoTime}, if before a tick. */
-  @Nullable Long pollAt;
-
-  /** The session that it last had send something. */
+  /** The session of its latest {@link #flush}. */
   @Nullable LeasedSession flushed;
 
   private final List<Runnable> later = new ArrayList<>();

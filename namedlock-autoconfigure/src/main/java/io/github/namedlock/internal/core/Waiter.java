@@ -8,7 +8,6 @@ final class Waiter {
 
   final LockUser user;
   final LockRequest.Lock lock;
-  final long since = System.nanoTime();
   final long deadline;
 
   /** Whether its thread is in the middle of work under another lock. */
@@ -16,6 +15,9 @@ final class Waiter {
 
   /** Completes soon after it has a hold or a refusal. */
   final CompletableFuture<Void> wakeUp = new CompletableFuture<>();
+
+  /** When its caller began to wait. */
+  long since = System.nanoTime();
 
   volatile boolean queued;
 

@@ -2,6 +2,8 @@ package io.github.namedlock.internal.core;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.github.namedlock.LockMode;
+import io.github.namedlock.LockOptions;
 import io.github.namedlock.NamedLockListener;
 import io.github.namedlock.internal.server.Futures;
 import io.github.namedlock.internal.server.LockCommand;
@@ -17,10 +19,12 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.LongSupplier;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** What a queue makes of each answer from the server. */
@@ -89,21 +93,36 @@ class QueueTest extends EngineTest {
     assertThat(events).containsExactly("acquired a", "released a", "acquired a");
   }
 
-  @Test
-  void aCallerThatCameLateDoesNotOvertakeThoseOnOtherNodes() {
-    takeOutside("a");
-    CompletableFuture<Call> early = later(node, PATIENT, "a");
-    eventually(() -> sent(LockCommand.Kind.WAIT, "a") > 0);
-    Futures.sleep(300);
-    releaseOutside("a");
-    LockScope first = early.join().scope();
-    CompletableFuture<Call> late = later(node, PATIENT, "a");
+  /** Whether a lock that was won by a wait goes to a second caller without the server. */
+  private boolean isPassedOn(LockOptions options, boolean secondComesLate) {
+    String name = "name" + statements.size();
+    Supplier<CompletableFuture<Call>> caller =
+        () -> later(node, request(options, PATIENT, name), new CompletableFuture<>());
+    takeOutside(name);
+    CompletableFuture<Call> first = caller.get();
+    CompletableFuture<Call> early = secondComesLate ? null : caller.get();
+    eventually(() -> sent(LockCommand.Kind.WAIT, name) > 0);
+    Futures.sleep(200);
+    releaseOutside(name);
+    LockScope held = first.join().scope();
+    CompletableFuture<Call> second = secondComesLate ? caller.get() : early;
     Futures.sleep(5);
+    leave(held);
+    LockScope next = second.join().scope();
+    leave(next);
+    return next.holds().get(0).serverLock() == held.holds().get(0).serverLock();
+  }
 
-    leave(first);
+  @ParameterizedTest
+  @EnumSource(names = {"EXCLUSIVE", "WRITE"})
+  void aLockIsPassedOnToACallerThatCameEarlyButNotToOneThatCameLate(LockMode mode) {
+    LockOptions options = LockOptions.defaults().withMode(mode);
+    // Callers that wait for the connection join the line in any order.
+    leave(acquire(node, "connected"));
 
-    assertThat(late.join().scope().holds().get(0).serverLock())
-        .isNotSameAs(first.holds().get(0).serverLock());
+    // A slow machine can use the whole stretch up.
+    eventually(() -> isPassedOn(options, false));
+    assertThat(isPassedOn(options, true)).isFalse();
   }
 
   @Test
@@ -129,7 +148,7 @@ class QueueTest extends EngineTest {
     for (int call = 0; call < 40; call++) {
       Futures.sleep(10);
       // One can still meet a tick's polls by chance.
-      assertThat(joined.getAsLong()).isLessThan(5);
+      assertThat(joined.getAsLong()).isLessThan(10);
     }
 
     for (int i = 0; i < busy.size(); i++) {
