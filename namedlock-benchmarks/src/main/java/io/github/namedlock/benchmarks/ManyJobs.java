@@ -17,6 +17,8 @@ import java.time.Instant;
 import java.time.ZoneOffset;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicLongArray;
+import java.util.concurrent.atomic.LongAdder;
 import java.util.function.IntFunction;
 import java.util.function.LongSupplier;
 import java.util.stream.IntStream;
@@ -42,6 +44,9 @@ final class ManyJobs {
 
   private static final Recorder LATENESS = new Recorder(MINUTES.toNanos(10), 2);
 
+  private static final AtomicLongArray LAST_DUE = new AtomicLongArray(JOBS);
+  private static final LongAdder REPEATS = new LongAdder();
+
   private ManyJobs() {}
 
   public static void main(String[] arguments) {
@@ -53,7 +58,10 @@ final class ManyJobs {
     measure("db-scheduler", ManyJobs::startDbScheduler);
   }
 
-  private static void job(Instant due) {
+  private static void run(int job, Instant due) {
+    if (LAST_DUE.getAndSet(job, due.toEpochMilli()) == due.toEpochMilli()) {
+      REPEATS.increment();
+    }
     LATENESS.recordValue(Math.max(0, Duration.between(due, Instant.now()).toNanos()));
   }
 
@@ -61,6 +69,8 @@ final class ManyJobs {
   private static void measure(String title, IntFunction<Runnable> start) {
     List<Runnable> stops = IntStream.range(0, NODES).mapToObj(start).toList();
     LongSupplier statements = Stage.statementCounter();
+    // Its first answer takes a connection, and so some time.
+    statements.getAsLong();
     // Counting starts and ends late in a second, when the runs that were due have ended.
     Futures.sleep(WARM_UP.toMillis() + 900 - System.currentTimeMillis() % 1000);
     LATENESS.reset();
@@ -75,6 +85,9 @@ final class ManyJobs {
         late.getValueAtPercentile(99) / 1e6,
         (double) (statements.getAsLong() - before) / late.getTotalCount());
     stops.parallelStream().forEach(Runnable::run);
+    if (REPEATS.sum() > 0) {
+      throw new IllegalStateException(title + " repeated " + REPEATS + " runs");
+    }
   }
 
   private static Runnable startProduct(String tables) {
@@ -91,13 +104,13 @@ final class ManyJobs {
           return scheduler;
         });
     context.refresh();
-    for (int job = 0; job < JOBS; job++) {
+    for (int job : IntStream.range(0, JOBS).toArray()) {
       context
           .getBean(NamedJobs.class)
           .schedule(
               tables + ":" + job,
               new CronTrigger(EACH_SECOND),
-              () -> job(JobRun.current().orElseThrow().due()));
+              () -> run(job, JobRun.current().orElseThrow().due()));
     }
     return context::close;
   }
@@ -111,7 +124,8 @@ final class ManyJobs {
                 job ->
                     Tasks.recurring("job:" + job, Schedules.cron(EACH_SECOND, ZoneOffset.UTC))
                         .execute(
-                            (instance, context) -> job(context.getExecution().getExecutionTime())))
+                            (instance, context) ->
+                                run(job, context.getExecution().getExecutionTime())))
             .toList();
     Scheduler scheduler =
         Scheduler.create(pool)

@@ -7,7 +7,9 @@ import java.time.Duration;
 import java.util.List;
 import java.util.SplittableRandom;
 import java.util.concurrent.atomic.AtomicIntegerArray;
+import java.util.concurrent.atomic.LongAdder;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.LongPredicate;
 import java.util.function.Predicate;
 import java.util.function.ToIntFunction;
 import java.util.regex.Pattern;
@@ -29,11 +31,12 @@ final class Traffic {
 
   private static final Duration TURN = Duration.ofMillis(1500);
 
-  /** A peer's nodes, and the wait of each call that got its lock in a measured turn. */
-  private record Entrant(List<Peer.Node> nodes, Histogram waits) {
+  /** A peer's nodes, with the locks granted in measured turns and the waits that began in them. */
+  private record Entrant(List<Peer.Node> nodes, LongAdder grants, Histogram waits) {
     Entrant(Peer peer, int nodes) {
       this(
           Stream.generate(() -> peer.start(Mix.THREADS / nodes)).limit(nodes).toList(),
+          new LongAdder(),
           new ConcurrentHistogram(MINUTES.toNanos(10), 2));
     }
   }
@@ -97,7 +100,7 @@ final class Traffic {
   }
 
   private static double rate(Entrant entrant) {
-    return 1e3 * entrant.waits().getTotalCount() / (ROUNDS * TURN.toMillis());
+    return 1e3 * entrant.grants().sum() / (ROUNDS * TURN.toMillis());
   }
 
   /** In one round, a thread draws the same names and times for each peer. */
@@ -109,6 +112,7 @@ final class Traffic {
     ToIntFunction<SplittableRandom> picker = mix.picker();
     AtomicIntegerArray inside = new AtomicIntegerArray(mix.names());
     long start = System.nanoTime() + LEAD_IN.toNanos();
+    LongPredicate measured = time -> time - start >= 0 && time - start < length.toNanos();
     Load.rate(
         Mix.THREADS,
         LEAD_IN.plus(length),
@@ -122,7 +126,10 @@ final class Traffic {
                 if (inside.incrementAndGet(name) != 1) {
                   throw new IllegalStateException("Two holders overlapped");
                 }
-                if (now - start >= 0 && now - start < length.toNanos()) {
+                if (measured.test(now)) {
+                  entrant.grants().increment();
+                }
+                if (measured.test(asked)) {
                   entrant.waits().recordValue(now - asked);
                 }
                 sleep(mix.bodyNanos(random));
