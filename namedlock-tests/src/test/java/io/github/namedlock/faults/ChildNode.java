@@ -164,8 +164,9 @@ final class ChildNode implements AutoCloseable {
   private static void hold(NamedLocks locks, String name) {
     HeldLock lock = locks.acquire(name);
     long toldAt = System.currentTimeMillis();
-    // This call also links the one below, while there is memory for that.
-    say("holding " + (lock.isHeld() && !Trouble.isHeapFull()));
+    // These calls also link the ones below, while there is memory for that.
+    LockSupport.parkNanos(1);
+    say("holding " + (lock.isHeld() && !Trouble.isHeapFull() && !Thread.interrupted()));
     while (!Thread.interrupted()) {
       LockSupport.parkNanos(5_000_000);
       toldAt = System.currentTimeMillis();

@@ -120,7 +120,7 @@ class TroubleTest extends TablesTest {
     AtomicInteger inserts = new AtomicInteger();
     relay.onRequest(
         packet -> {
-          if (new String(packet, ISO_8859_1).contains("INTO namedlock_run")) {
+          if (new String(packet, ISO_8859_1).contains("INSERT IGNORE INTO namedlock_run")) {
             inserts.incrementAndGet();
           }
           return packet;

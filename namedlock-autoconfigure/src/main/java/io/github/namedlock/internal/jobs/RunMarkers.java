@@ -128,7 +128,8 @@ final class RunMarkers {
 
   private @Nullable RunOutcome start(
       HelperSession session, @Nullable Long run, boolean takeMarker) {
-    // A node that comes too late takes nothing, as on MariaDB that costs a look at all its markers.
+    // A node that comes too late leaves the flag alone. To grant a name, MariaDB goes through all
+    // that the session holds.
     LockCommand flag =
         run == null
             ? LockCommand.take(runningName)

@@ -74,13 +74,13 @@ final class RunRows {
     if (allThere) {
       return null;
     }
-    Tables.Outlook outlook = tables.outlook(newRow(0));
-    if (outlook == Tables.Outlook.PAUSED) {
+    Tables.InsertCheck check = tables.checkBeforeInsert(newRow(0));
+    if (check == Tables.InsertCheck.PAUSED) {
       return RunOutcome.PAUSED;
     }
     try {
       // The first row alone decides into how many parts the run is split.
-      if (!insertedHere && outlook == Tables.Outlook.MISSING) {
+      if (!insertedHere && check == Tables.InsertCheck.MISSING) {
         insertedHere = tables.insert(List.of(newRow(0)));
       }
       if (partitions > 1 && !insertedHere) {

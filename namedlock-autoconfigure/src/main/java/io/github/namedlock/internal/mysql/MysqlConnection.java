@@ -212,9 +212,7 @@ final class MysqlConnection implements LockConnection {
       }
       case PEEK -> call(sql, "IFNULL(IS_USED_LOCK(", command, "),0)");
       case IS_FREE -> call(sql, "IS_FREE_LOCK(", command, ")");
-      case WRITABLE ->
-          sql.append(
-              "CONCAT(@@read_only) IN ('0','OFF') AND CONCAT(@@innodb_read_only) IN ('0','OFF')");
+      case WRITABLE -> sql.append("REPLACE(CONCAT(@@read_only,@@innodb_read_only),'OFF','0')='00'");
       case ADDRESS ->
           sql.append("IFNULL((SELECT HEX(HOST) FROM information_schema.PROCESSLIST WHERE ID=")
               .append(command.argument())

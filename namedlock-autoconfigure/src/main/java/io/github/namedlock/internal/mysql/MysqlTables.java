@@ -37,10 +37,10 @@ public final class MysqlTables implements Tables {
   private final TableConnections connections;
 
   /** Updates of the one counter row follow each other, and each waits for the disk. */
-  private final SharedStatement<Boolean, Long> tokens;
+  private final SharedStatement<String, Long> tokens;
 
   /** Every node asks this for every run. It is a plain read, so no job's row lock holds it up. */
-  private final SharedStatement<RunRow, Outlook> outlooks;
+  private final SharedStatement<RunRow, InsertCheck> insertChecks;
 
   /** With {@code create}, missing tables are made on first use. */
   public MysqlTables(
@@ -48,7 +48,7 @@ public final class MysqlTables implements Tables {
     format = new TableFormat(create);
     connections = new TableConnections(connector, client, threads, format);
     tokens = new SharedStatement<>(callers -> drawTokens(callers.size()), threads);
-    outlooks = new SharedStatement<>(this::readOutlooks, threads);
+    insertChecks = new SharedStatement<>(this::checkBeforeInserts, threads);
   }
 
   @Override
@@ -58,7 +58,7 @@ public final class MysqlTables implements Tables {
 
   @Override
   public long nextToken() {
-    return tokens.ask(true);
+    return tokens.ask("token");
   }
 
   private List<Long> drawTokens(int count) {
@@ -81,11 +81,11 @@ public final class MysqlTables implements Tables {
   }
 
   @Override
-  public Outlook outlook(RunRow row) {
-    return outlooks.ask(row);
+  public InsertCheck checkBeforeInsert(RunRow row) {
+    return insertChecks.ask(row);
   }
 
-  private List<Outlook> readOutlooks(List<RunRow> rows) {
+  private List<InsertCheck> checkBeforeInserts(List<RunRow> rows) {
     return digits(
             rows,
             row ->
@@ -96,7 +96,10 @@ public final class MysqlTables implements Tables {
                     + "))")
         .chars()
         .mapToObj(
-            digit -> digit == '2' ? Outlook.PAUSED : digit == '1' ? Outlook.THERE : Outlook.MISSING)
+            digit ->
+                digit == '2'
+                    ? InsertCheck.PAUSED
+                    : digit == '1' ? InsertCheck.THERE : InsertCheck.MISSING)
         .toList();
   }
 

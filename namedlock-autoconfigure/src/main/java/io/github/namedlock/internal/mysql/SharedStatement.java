@@ -1,6 +1,7 @@
 package io.github.namedlock.internal.mysql;
 
 import io.github.namedlock.internal.server.Futures;
+import io.github.namedlock.internal.server.LibraryThreads;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -18,7 +19,10 @@ final class SharedStatement<Q, A> {
 
   private final Function<List<Q>, List<A>> statement;
   private final Executor workers;
-  private List<Caller<Q, A>> waiting = new ArrayList<>();
+
+  /** A caller stays here until it has been answered, so that no {@link Error} can drop it. */
+  private final List<Caller<Q, A>> waiting = new ArrayList<>();
+
   private boolean inFlight;
 
   /** {@code statement} gives an answer for each question, in order. */
@@ -28,9 +32,9 @@ final class SharedStatement<Q, A> {
   }
 
   A ask(Q question) {
-    Caller<Q, A> caller = new Caller<>(question, new CompletableFuture<>());
-    if (!startOrQueue(caller)) {
-      return await(caller.answer());
+    // A virtual thread could wait for a carrier for long, and all callers with it.
+    if (!LibraryThreads.canUseSocket() || !startAlone()) {
+      return share(question);
     }
     try {
       return statement.apply(List.of(question)).get(0);
@@ -43,34 +47,32 @@ final class SharedStatement<Q, A> {
     }
   }
 
-  /** Returns true if the caller is alone, and is to send the statement. */
-  private synchronized boolean startOrQueue(Caller<Q, A> caller) {
-    if (inFlight || !waiting.isEmpty()) {
-      waiting.add(caller);
-      return false;
-    }
-    inFlight = true;
-    return true;
+  private synchronized boolean startAlone() {
+    boolean alone = !inFlight && waiting.isEmpty();
+    inFlight |= alone;
+    return alone;
   }
 
-  private A await(CompletableFuture<A> answer) {
-    Futures.await(answer, Futures.LONGEST_SLEEP_NANOS);
-    while (!answer.isDone()) {
-      // An Error can have ended the thread that was to do this.
-      serveWaiting();
-      Futures.await(answer, Futures.LONGEST_SLEEP_NANOS);
+  private A share(Q question) {
+    Caller<Q, A> caller = new Caller<>(question, new CompletableFuture<>());
+    synchronized (this) {
+      waiting.add(caller);
     }
-    return Futures.join(answer);
+    // An Error can end a worker, so each caller that has waited for long starts another.
+    do {
+      serveWaiting();
+      Futures.await(caller.answer(), Futures.LONGEST_SLEEP_NANOS);
+    } while (!caller.answer().isDone());
+    return Futures.join(caller.answer());
   }
 
   private void serveWaiting() {
-    if (isDue()) {
-      workers.execute(this::sendForAll);
+    synchronized (this) {
+      if (inFlight || waiting.isEmpty()) {
+        return;
+      }
     }
-  }
-
-  private synchronized boolean isDue() {
-    return !inFlight && !waiting.isEmpty();
+    workers.execute(this::sendForAll);
   }
 
   private void sendForAll() {
@@ -96,12 +98,12 @@ final class SharedStatement<Q, A> {
 
   /** None while another thread is sending, which will see to them. */
   private synchronized List<Caller<Q, A>> takeCallers() {
-    if (!isDue()) {
+    if (inFlight) {
       return List.of();
     }
-    List<Caller<Q, A>> callers = waiting;
-    waiting = new ArrayList<>();
-    inFlight = true;
+    waiting.removeIf(caller -> caller.answer().isDone());
+    List<Caller<Q, A>> callers = List.copyOf(waiting);
+    inFlight = !callers.isEmpty();
     return callers;
   }
 }

@@ -24,8 +24,8 @@ import org.jspecify.annotations.Nullable;
  * user's, because a write can wait for a row or for the disk. Each lasts no longer than the lock
  * session that it was opened beside, so after a failover both are on the same server.
  *
- * <p>A caller sends its own statements, but connections are opened on a worker, which no interrupt
- * reaches and no transaction is bound to.
+ * <p>A caller sends its own statements unless it is a virtual thread. Connections are opened on a
+ * worker, which no interrupt reaches and no transaction is bound to.
  */
 final class TableConnections {
   private static final BackgroundLog log = new BackgroundLog(TableConnections.class);
@@ -73,8 +73,12 @@ final class TableConnections {
 
   /** Waits for the result, whatever interrupts, or throws a {@link SessionFailure}. */
   <T extends @Nullable Object> T run(Work<T> work) {
+    return LibraryThreads.canUseSocket() ? runHere(work) : onWorker(() -> runHere(work));
+  }
+
+  private <T extends @Nullable Object> T runHere(Work<T> work) {
     try {
-      return LibraryThreads.canUseSocket() ? inTurn(work) : onWorker(() -> inTurn(work));
+      return inTurn(work);
     } catch (RuntimeException | Error e) {
       SessionFailure failure = SessionFailure.of(e);
       if (failure != SessionFailure.SHUT_DOWN && System.nanoTime() - quietUntil >= 0) {

@@ -74,7 +74,7 @@ final class Batcher {
 
   /** {@code maySend} says whether the calling thread can afford to send a statement itself. */
   void flush(boolean maySend) {
-    Thread next = maySend ? Thread.currentThread() : ownThread;
+    Thread next = maySend && !LibraryThreads.isVirtual() ? Thread.currentThread() : ownThread;
     synchronized (this) {
       Batch.Request first = queue.peek();
       if (sender != null || first == null) {
@@ -86,7 +86,7 @@ final class Batcher {
     Batch batch = null;
     if (next != ownThread) {
       try {
-        batch = LibraryThreads.canUseSocket() ? sendBatch() : null;
+        batch = StackRoom.exists() ? sendBatch() : null;
         leaveRestToOwnThread();
       } catch (RuntimeException | Error e) {
         sender = ownThread;

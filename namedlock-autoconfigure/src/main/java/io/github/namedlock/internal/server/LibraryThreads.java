@@ -156,13 +156,14 @@ public final class LibraryThreads implements Executor, AutoCloseable {
     }
   }
 
-  /**
-   * Whether the current thread can use a connection that others share. A virtual one cannot, as an
-   * interrupt would close the socket, and nor can one that is nearly out of stack.
-   */
+  /** Whether the current thread is virtual. An interrupt closes the socket that it is using. */
+  static boolean isVirtual() {
+    return Thread.currentThread().getClass().getName().equals("java.lang.VirtualThread");
+  }
+
+  /** Whether the current thread can use a connection that others share. */
   public static boolean canUseSocket() {
-    return !Thread.currentThread().getClass().getName().equals("java.lang.VirtualThread")
-        && StackRoom.exists();
+    return !isVirtual() && StackRoom.exists();
   }
 
   @Override

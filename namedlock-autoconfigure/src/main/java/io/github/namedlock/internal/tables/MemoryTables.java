@@ -44,11 +44,11 @@ public final class MemoryTables implements Tables {
   }
 
   @Override
-  public synchronized Outlook outlook(RunRow row) {
+  public synchronized InsertCheck checkBeforeInsert(RunRow row) {
     if (isPaused(row.jobKey())) {
-      return Outlook.PAUSED;
+      return InsertCheck.PAUSED;
     }
-    return find(row.key()) == null ? Outlook.MISSING : Outlook.THERE;
+    return find(row.key()) == null ? InsertCheck.MISSING : InsertCheck.THERE;
   }
 
   @Override

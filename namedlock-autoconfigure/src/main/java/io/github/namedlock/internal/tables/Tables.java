@@ -27,8 +27,8 @@ public interface Tables {
   /** Greater than any that it has returned before, on any node. */
   long nextToken();
 
-  /** What would become of a new row. */
-  enum Outlook {
+  /** Whether a new row is worth inserting. */
+  enum InsertCheck {
     /** Its job is paused, so it is not to be inserted. */
     PAUSED,
     THERE,
@@ -36,7 +36,7 @@ public interface Tables {
   }
 
   /** Looks before an insert, which costs more and is in vain on all nodes but one. */
-  Outlook outlook(RunRow row);
+  InsertCheck checkBeforeInsert(RunRow row);
 
   /** Adds those that are not there yet, and returns whether it added any. */
   boolean insert(List<RunRow> rows);

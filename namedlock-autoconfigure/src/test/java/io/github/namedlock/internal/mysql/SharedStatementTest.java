@@ -38,10 +38,15 @@ class SharedStatementTest {
     return questions.stream().map(question -> question + " in " + sent.size()).toList();
   }
 
-  /** Returns once the caller is blocked. */
   private CompletableFuture<String> ask(String question) {
+    return ask(shared, question);
+  }
+
+  /** Returns once the caller is blocked. */
+  private static CompletableFuture<String> ask(
+      SharedStatement<String, String> statement, String question) {
     return CompletableFuture.supplyAsync(
-        () -> shared.ask(question),
+        () -> statement.ask(question),
         work -> {
           Thread caller = new Thread(work);
           caller.start();
@@ -80,6 +85,31 @@ class SharedStatementTest {
         .allSatisfy(
             answer -> assertThatThrownBy(answer::join).cause().isSameAs(SessionFailure.SHUT_DOWN));
     assertThat(shared.ask("d")).isEqualTo("d in 3");
+  }
+
+  @Test
+  void aWorkerThatCannotEvenReportItsFailureDropsNoCaller() {
+    AtomicInteger tries = new AtomicInteger();
+    SharedStatement<String, String> troubled =
+        new SharedStatement<>(
+            questions -> {
+              if (tries.incrementAndGet() == 2) {
+                // It passes the handler by, as a second Error inside that would.
+                SharedStatementTest.<RuntimeException>throwUnchecked(new Exception("expected"));
+              }
+              return send(questions);
+            },
+            work -> CompletableFuture.runAsync(work, workers));
+    List<CompletableFuture<String>> answers = List.of(ask(troubled, "a"), ask(troubled, "b"));
+    mayEnd.release(2);
+
+    assertThat(answers).map(CompletableFuture::join).containsExactly("a in 1", "b in 2");
+    assertThat(tries).hasValue(3);
+  }
+
+  @SuppressWarnings("unchecked")
+  private static <E extends Throwable> void throwUnchecked(Throwable failure) throws E {
+    throw (E) failure;
   }
 
   @Test
