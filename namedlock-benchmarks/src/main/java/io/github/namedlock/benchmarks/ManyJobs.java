@@ -69,8 +69,6 @@ final class ManyJobs {
   private static void measure(String title, IntFunction<Runnable> start) {
     List<Runnable> stops = IntStream.range(0, NODES).mapToObj(start).toList();
     LongSupplier statements = Stage.statementCounter();
-    // Its first answer takes a connection, and so some time.
-    statements.getAsLong();
     // Counting starts and ends late in a second, when the runs that were due have ended.
     Futures.sleep(WARM_UP.toMillis() + 900 - System.currentTimeMillis() % 1000);
     LATENESS.reset();

@@ -48,6 +48,8 @@ final class Stage {
     JdbcTemplate jdbc =
         new JdbcTemplate(
             new SingleConnectionDataSource(get("peers"), get("user"), get("password"), true));
+    // Connecting takes time, which must not fall into a measurement.
+    jdbc.execute("DO 0");
     return () ->
         jdbc.queryForObject("SHOW GLOBAL STATUS LIKE 'Questions'", (row, number) -> row.getLong(2));
   }
