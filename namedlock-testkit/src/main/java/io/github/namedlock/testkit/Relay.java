@@ -10,6 +10,7 @@ import java.time.Duration;
 import java.util.Arrays;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.UnaryOperator;
 
@@ -28,6 +29,7 @@ public final class Relay implements AutoCloseable {
 
   private final ServerSocket listener;
   private final Set<Socket> sockets = ConcurrentHashMap.newKeySet();
+  private final AtomicInteger cuts = new AtomicInteger();
   private volatile Mode mode = Mode.PASS;
   private volatile long delayNanos;
   private volatile UnaryOperator<byte[]> requests = UnaryOperator.identity();
@@ -59,8 +61,9 @@ public final class Relay implements AutoCloseable {
     this.requests = requests;
   }
 
-  /** Closes every connection, at both ends. */
+  /** Closes every connection, at both ends. Once one is closed, none passes anything on. */
   public void cut() {
+    cuts.incrementAndGet();
     sockets.forEach(this::close);
   }
 
@@ -75,6 +78,7 @@ public final class Relay implements AutoCloseable {
   }
 
   private void connect(Socket client, String host, int port) {
+    int cutsBefore = cuts.get();
     sockets.add(client);
     if (mode == Mode.REFUSE) {
       close(client);
@@ -83,14 +87,14 @@ public final class Relay implements AutoCloseable {
     try {
       Socket server = new Socket(host, port);
       sockets.add(server);
-      spawn(() -> pump(client, server, true));
-      spawn(() -> pump(server, client, false));
+      spawn(() -> pump(client, server, true, cutsBefore));
+      spawn(() -> pump(server, client, false, cutsBefore));
     } catch (IOException serverDown) {
       close(client);
     }
   }
 
-  private void pump(Socket from, Socket to, boolean toServer) {
+  private void pump(Socket from, Socket to, boolean toServer, int cutsBefore) {
     byte[] buffer = new byte[65536];
     try {
       to.setTcpNoDelay(true);
@@ -100,6 +104,9 @@ public final class Relay implements AutoCloseable {
         if (toServer) {
           LockSupport.parkNanos(delayNanos);
           chunk = requests.apply(chunk);
+        }
+        if (cuts.get() != cutsBefore) {
+          break;
         }
         to.getOutputStream().write(chunk);
       }
