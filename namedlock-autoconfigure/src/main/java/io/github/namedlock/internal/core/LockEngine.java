@@ -55,7 +55,8 @@ public final class LockEngine implements AutoCloseable {
     // Added before the client's tasks and so run after them, when a lost session is known.
     threads.onTick(scopes::tick);
     threads.onTick(this::tickQueues);
-    threads.onTick(scopes::interruptHolders);
+    threads.onTick(now -> scopes.interruptHolders(now, true));
+    threads.onTrouble(() -> scopes.interruptHolders(System.nanoTime(), false));
     events = new Events(threads);
     client = new LockClient(settings.beforeEachConnect(LockEngine::initialiseInAdvance), threads);
     table = new LockTable(client, events, maxWaiters);

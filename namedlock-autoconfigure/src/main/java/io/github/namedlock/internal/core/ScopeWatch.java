@@ -30,14 +30,18 @@ final class ScopeWatch {
     this.threads = threads;
   }
 
-  /** It needs neither memory nor a worker, though it prefers one. */
-  void interruptHolders(long now) {
+  /**
+   * It needs neither memory nor a worker.
+   *
+   * @param preferWorker false while this JVM is in trouble, when a worker may be slow or die
+   */
+  void interruptHolders(long now, boolean preferWorker) {
     for (Chain.Link<LockScope> link = watched.first; link != null; link = link.next) {
       LockScope scope = link.value;
       if (!scope.interruptSent
           && scope.owner != null
           && mustStop(scope, now)
-          && !threads.tryExecute(scope.interrupt)) {
+          && !(preferWorker && threads.tryExecute(scope.interrupt))) {
         scope.interrupt.run();
       }
     }

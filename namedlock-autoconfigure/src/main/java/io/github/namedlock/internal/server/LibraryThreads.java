@@ -39,6 +39,7 @@ public final class LibraryThreads implements Executor, AutoCloseable {
           0, Integer.MAX_VALUE, 30, SECONDS, new SynchronousQueue<>(), this::newWorker);
   private final Queue<Runnable> waitingForThread = new ConcurrentLinkedQueue<>();
   private final List<LongConsumer> tickTasks = new CopyOnWriteArrayList<>();
+  private volatile Runnable urgentTask = () -> {};
   private volatile @Nullable Thread timer;
   private volatile long startNotBefore = System.nanoTime();
   private volatile long quietUntil = System.nanoTime();
@@ -109,6 +110,14 @@ public final class LibraryThreads implements Executor, AutoCloseable {
     tickTasks.add(task);
   }
 
+  /**
+   * Sets what the timer does after each task that throws. While the heap is full, every such task
+   * waits for the garbage collector, and a tick can take seconds.
+   */
+  public void onTrouble(Runnable task) {
+    urgentTask = task;
+  }
+
   public synchronized void startTimer() {
     if (timer == null) {
       Thread thread = newThread(this::keepTime);
@@ -137,10 +146,19 @@ public final class LibraryThreads implements Executor, AutoCloseable {
         try {
           tickTasks.get(i).accept(now);
         } catch (RuntimeException | Error trouble) {
+          runUrgentTask();
           report(trouble);
         }
       }
       LockSupport.parkNanos(TICK_NANOS);
+    }
+  }
+
+  private void runUrgentTask() {
+    try {
+      urgentTask.run();
+    } catch (RuntimeException | Error trouble) {
+      report(trouble);
     }
   }
 

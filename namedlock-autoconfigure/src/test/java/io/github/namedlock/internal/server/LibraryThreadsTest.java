@@ -3,12 +3,31 @@ package io.github.namedlock.internal.server;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import java.util.List;
+import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
 class LibraryThreadsTest {
+
+  @Test
+  void theUrgentTaskFollowsEachTaskThatThrowsAndWaitsForNoLaterOne() throws Exception {
+    BlockingQueue<String> order = new LinkedBlockingQueue<>();
+    try (LibraryThreads troubled = new LibraryThreads()) {
+      troubled.onTick(now -> order.add("later"));
+      troubled.onTick(
+          now -> {
+            throw new OutOfMemoryError("expected");
+          });
+      troubled.onTrouble(() -> order.add("urgent"));
+      troubled.startTimer();
+
+      assertThat(List.of(order.take(), order.take())).containsExactly("urgent", "later");
+    }
+  }
 
   @Test
   void aTaskThatThrowsStopsNeitherTheTimerNorTheOtherTasks() {
