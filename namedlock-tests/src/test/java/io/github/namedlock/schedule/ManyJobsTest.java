@@ -24,6 +24,7 @@ import org.springframework.scheduling.support.PeriodicTrigger;
 /** It keeps both cores busy, so it runs alone. */
 @Isolated
 @Tag("any-boot")
+@Tag("any-server")
 class ManyJobsTest extends ServerTest {
 
   private static final int PERIOD = 8;

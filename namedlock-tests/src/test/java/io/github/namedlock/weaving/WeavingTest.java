@@ -32,6 +32,7 @@ import org.junit.jupiter.api.parallel.Isolated;
 @Isolated
 @Execution(ExecutionMode.SAME_THREAD)
 @Timeout(value = 10, unit = TimeUnit.MINUTES)
+@Tag("any-boot")
 @Tag("any-server")
 class WeavingTest {
 
