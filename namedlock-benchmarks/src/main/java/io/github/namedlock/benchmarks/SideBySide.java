@@ -1,5 +1,7 @@
 package io.github.namedlock.benchmarks;
 
+import java.lang.management.CompilationMXBean;
+import java.lang.management.ManagementFactory;
 import java.time.Duration;
 import java.util.List;
 import java.util.function.IntConsumer;
@@ -10,7 +12,7 @@ import org.openjdk.jmh.util.ListStatistics;
 final class SideBySide {
 
   private static final int ROUNDS = 9;
-  private static final int WARM_UP_ROUNDS = 9;
+  private static final int QUIET_TURNS = 5;
   private static final Duration TURN = Duration.ofMillis(300);
 
   private SideBySide() {}
@@ -30,12 +32,10 @@ final class SideBySide {
     for (int threads : List.of(1, 32)) {
       List<ListStatistics> rates =
           Stream.generate(ListStatistics::new).limit(calls.length).toList();
-      for (int round = -WARM_UP_ROUNDS; round < ROUNDS; round++) {
+      Stream.of(calls).forEach(call -> warmUp(threads, call));
+      for (int round = 0; round < ROUNDS; round++) {
         for (int i = 0; i < calls.length; i++) {
-          double rate = Load.rate(threads, TURN, calls[i]);
-          if (round >= 0) {
-            rates.get(i).addValue(rate);
-          }
+          rates.get(i).addValue(Load.rate(threads, TURN, calls[i]));
         }
       }
       double ours = rates.get(0).getPercentile(50);
@@ -46,6 +46,17 @@ final class SideBySide {
             " %,.0f **%.2f×** |", peer.getPercentile(50), ours / peer.getPercentile(50));
       }
       System.out.println();
+    }
+  }
+
+  /** Until the compiler is nearly idle, which takes a JVM's first row far longer than the rest. */
+  private static void warmUp(int threads, IntConsumer call) {
+    CompilationMXBean compiler = ManagementFactory.getCompilationMXBean();
+    for (int quietTurns = 0; quietTurns < QUIET_TURNS; ) {
+      long before = compiler.getTotalCompilationTime();
+      Load.rate(threads, TURN, call);
+      long millis = compiler.getTotalCompilationTime() - before;
+      quietTurns = millis < TURN.toMillis() / 20 ? quietTurns + 1 : 0;
     }
   }
 }
