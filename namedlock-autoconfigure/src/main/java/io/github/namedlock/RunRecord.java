@@ -19,6 +19,7 @@ import org.jspecify.annotations.Nullable;
  * @param ended when it ended, or was found dead
  * @param outcome how it ended, or why the run could not start. A dead node's is {@code LOST}
  * @param exception what it ended in, with as much of the stack trace as fits 16,000 characters
+ * @param lostOn the node of the latest attempt that died or lost its lock, if any did
  */
 public record RunRecord(
     String job,
@@ -32,7 +33,8 @@ public record RunRecord(
     @Nullable Instant started,
     @Nullable Instant ended,
     @Nullable RunOutcome outcome,
-    @Nullable String exception) {
+    @Nullable String exception,
+    @Nullable String lostOn) {
 
   /** Where a run stands. */
   public enum State {

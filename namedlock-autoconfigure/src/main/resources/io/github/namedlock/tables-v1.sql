@@ -21,6 +21,7 @@ CREATE TABLE IF NOT EXISTS namedlock_run (
   ended        DATETIME(6) NULL,
   outcome      VARCHAR(16) CHARACTER SET ascii NULL,
   failure      TEXT NULL,
+  lost_on      TEXT NULL,                             -- the node of the latest attempt that was lost
   PRIMARY KEY (run_key, run_number, part),
   KEY by_job (job_key, due),
   KEY by_state (state),

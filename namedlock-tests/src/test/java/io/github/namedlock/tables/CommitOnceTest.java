@@ -13,6 +13,7 @@ import io.github.namedlock.JobOptions;
 import io.github.namedlock.JobRun;
 import io.github.namedlock.NamedLockListener.RunEvent;
 import io.github.namedlock.RunOutcome;
+import io.github.namedlock.RunRecord;
 import io.github.namedlock.RunRecord.State;
 import io.github.namedlock.support.App;
 import io.github.namedlock.testkit.ChildJvm;
@@ -226,8 +227,9 @@ class CommitOnceTest extends TablesTest {
     wake.countDown();
     awaitOutcome(RunOutcome.LOST);
     assertThat(effects()).containsExactly("0 first 2", "0 second 2");
-    assertThat(awaitOnlyRecord(survivor, "billing", State.DONE).outcome())
-        .isEqualTo(RunOutcome.RAN);
+    assertThat(awaitOnlyRecord(survivor, "billing", State.DONE))
+        .returns(RunOutcome.RAN, RunRecord::outcome)
+        .returns(events.peek().node(), RunRecord::lostOn);
   }
 
   /** Its own run of this period is over, so only the roll call can make it look at the tables. */

@@ -102,6 +102,7 @@ abstract class RunsContract extends TablesTest {
                 first.started(),
                 first.ended(),
                 RunOutcome.RAN,
+                null,
                 null));
     assertThat(List.of(first.due(), first.started(), first.ended(), Instant.now())).isSorted();
     assertThat(jobs(node).history("mail", 2)).hasSize(2);

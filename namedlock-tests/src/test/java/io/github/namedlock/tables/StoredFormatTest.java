@@ -58,6 +58,7 @@ class StoredFormatTest extends TablesTest {
                 later(33_506),
                 later(34_180),
                 RunOutcome.RAN,
+                null,
                 null),
             new RunRecord(
                 "mail",
@@ -71,6 +72,7 @@ class StoredFormatTest extends TablesTest {
                 later(27_310),
                 later(29_564),
                 RunOutcome.RAN,
+                null,
                 null));
     assertThat(jobs.history("export", 10))
         .containsExactly(
@@ -86,7 +88,8 @@ class StoredFormatTest extends TablesTest {
                 later(5_618),
                 later(7_799),
                 RunOutcome.FAILED,
-                "java.lang.IllegalStateException: Größe 請求 🧾\n"));
+                "java.lang.IllegalStateException: Größe 請求 🧾\n",
+                null));
     assertThat(node.locks().call("export", node.locks()::token)).isEqualTo(1_799_076_396_000_002L);
 
     // The waiting part is tried again. Neither the runs that are done nor the paused one are.

@@ -64,7 +64,7 @@ class TableCostTest extends TablesTest {
               + ", part, parts, job_key, schedule_key, job, due - INTERVAL "
               + rows
               + " SECOND, by_hand, state, attempt, not_before, running_name, node, started, ended,"
-              + " outcome, failure FROM %s.namedlock_run ORDER BY run_number DESC LIMIT "
+              + " outcome, failure, lost_on FROM %s.namedlock_run ORDER BY run_number DESC LIMIT "
               + (history - rows));
     }
     execute("DELETE FROM %s.namedlock_run ORDER BY run_key DESC, run_number DESC LIMIT 1");

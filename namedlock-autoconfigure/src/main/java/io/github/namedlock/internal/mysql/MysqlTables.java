@@ -16,8 +16,10 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.BooleanSupplier;
 import java.util.function.Function;
 import java.util.stream.Collectors;
@@ -251,14 +253,36 @@ public final class MysqlTables implements Tables {
 
   @Override
   public List<RunRecord> history(String jobKey, int limit) {
-    return selectRuns(
-            "FORCE INDEX (by_job) WHERE job_key="
-                + text(jobKey)
-                + " ORDER BY due DESC LIMIT "
-                + limit)
-        .stream()
+    return selectRuns(latestOf(jobKey, limit)).stream().map(RunRow::record).toList();
+  }
+
+  @Override
+  public List<RunRow> latest(Map<String, Integer> limits) {
+    Function<Map.Entry<String, Integer>, String> ofOneJob =
+        job ->
+            "(SELECT "
+                + RunColumns.SELECTED_WITHOUT_EXCEPTION
+                + " FROM namedlock_run "
+                + latestOf(job.getKey(), job.getValue())
+                + ")";
+    return batches(List.copyOf(limits.entrySet())).stream()
+        .flatMap(jobs -> select(join(jobs, ofOneJob, " UNION ALL "), RunColumns::read).stream())
+        .toList();
+  }
+
+  @Override
+  public List<RunRecord> parts(String jobKey, Instant due) {
+    return selectRuns(ofJob(jobKey) + " AND due=" + time(due)).stream()
         .map(RunRow::record)
         .toList();
+  }
+
+  private static String latestOf(String jobKey, int limit) {
+    return ofJob(jobKey) + " ORDER BY due DESC LIMIT " + limit;
+  }
+
+  private static String ofJob(String jobKey) {
+    return "FORCE INDEX (by_job) WHERE job_key=" + text(jobKey);
   }
 
   /** It reads first and deletes by key, so that it locks no row that stays. */
@@ -309,6 +333,13 @@ public final class MysqlTables implements Tables {
             + ","
             + text(job)
             + ") ON DUPLICATE KEY UPDATE resumed=NULL");
+  }
+
+  @Override
+  public Set<String> pausedJobs() {
+    return Set.copyOf(
+        select(
+            "SELECT job_key FROM namedlock_pause WHERE resumed IS NULL", row -> row.getString(1)));
   }
 
   @Override

@@ -31,7 +31,16 @@ final class RunColumns {
       "run_key,run_number,part,parts,job_key,schedule_key,job,due,by_hand,running_name";
 
   private static final List<String> CHANGING =
-      List.of("state", "attempt", "not_before", "node", "started", "ended", "outcome", "failure");
+      List.of(
+          "state",
+          "attempt",
+          "not_before",
+          "node",
+          "started",
+          "ended",
+          "outcome",
+          "failure",
+          "lost_on");
 
   /** In the order of {@link #values}. */
   static final String INSERTED = FIXED + "," + String.join(",", CHANGING);
@@ -39,7 +48,7 @@ final class RunColumns {
   /** In the order of {@link #read}. */
   static final String SELECTED =
       "run_key,run_number,part,job_key,schedule_key,HEX(running_name),TIMESTAMPDIFF(MICROSECOND,UTC_TIMESTAMP(6),not_before),"
-          + "HEX(job),CONCAT(due),parts,by_hand,state,attempt,HEX(node),CONCAT(started),CONCAT(ended),outcome,HEX(failure)";
+          + "HEX(job),CONCAT(due),parts,by_hand,state,attempt,HEX(node),CONCAT(started),CONCAT(ended),outcome,HEX(failure),HEX(lost_on)";
 
   static final String SELECTED_WITHOUT_EXCEPTION = SELECTED.replace("HEX(failure)", "NULL");
 
@@ -86,7 +95,8 @@ final class RunColumns {
         time(record.started()),
         time(record.ended()),
         text(record.outcome() == null ? null : record.outcome().name()),
-        text(record.exception()));
+        text(record.exception()),
+        text(record.lostOn()));
   }
 
   static String isOfRun(RunRow.Key key) {
@@ -121,7 +131,8 @@ final class RunColumns {
             readTime(row.getString(15)),
             readTime(row.getString(16)),
             outcome == null ? null : RunOutcome.valueOf(outcome),
-            readText(row.getString(18))));
+            readText(row.getString(18)),
+            readText(row.getString(19))));
   }
 
   static String text(@Nullable String text) {

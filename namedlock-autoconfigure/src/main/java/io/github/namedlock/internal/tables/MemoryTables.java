@@ -10,8 +10,10 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.BooleanSupplier;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** The tables of {@code namedlock.mode=in-process}. One monitor guards everything. */
@@ -137,11 +139,24 @@ public final class MemoryTables implements Tables {
 
   @Override
   public synchronized List<RunRecord> history(String jobKey, int limit) {
+    return latest(Map.of(jobKey, limit)).stream().map(RunRow::record).toList();
+  }
+
+  @Override
+  public synchronized List<RunRow> latest(Map<String, Integer> limits) {
+    Map<String, Integer> left = new HashMap<>(limits);
     return runs.descendingMap().values().stream()
-        .filter(stored -> stored.row().jobKey().equals(jobKey))
-        .map(stored -> stored.row().record())
-        .sorted(Comparator.comparing(RunRecord::due).reversed())
-        .limit(limit)
+        .map(Stored::row)
+        .filter(row -> limits.containsKey(row.jobKey()))
+        .sorted(Comparator.comparing((RunRow row) -> row.record().due()).reversed())
+        .filter(row -> left.merge(row.jobKey(), -1, Integer::sum) >= 0)
+        .toList();
+  }
+
+  @Override
+  public List<RunRecord> parts(String jobKey, Instant due) {
+    return history(jobKey, Integer.MAX_VALUE).stream()
+        .filter(part -> part.due().equals(due))
         .toList();
   }
 
@@ -159,6 +174,11 @@ public final class MemoryTables implements Tables {
   @Override
   public synchronized void pause(String jobKey, String job) {
     pausedUntil.put(jobKey, STILL_PAUSED);
+  }
+
+  @Override
+  public synchronized Set<String> pausedJobs() {
+    return pausedUntil.keySet().stream().filter(this::isPaused).collect(Collectors.toSet());
   }
 
   @Override

@@ -56,7 +56,7 @@ public record RunRow(
   /** The record of a run that is yet to have its first attempt. */
   public static RunRecord unstarted(String job, Instant due, int part, int parts, boolean manual) {
     return new RunRecord(
-        job, due, part, parts, manual, State.WAITING, 0, null, null, null, null, null);
+        job, due, part, parts, manual, State.WAITING, 0, null, null, null, null, null, null);
   }
 
   public State state() {
@@ -168,7 +168,8 @@ public record RunRow(
             started,
             ended,
             outcome,
-            exception));
+            exception,
+            outcome == RunOutcome.LOST ? node : record.lostOn()));
   }
 
   @Override

@@ -5,6 +5,8 @@ import java.sql.Connection;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
@@ -82,12 +84,25 @@ public interface Tables {
   List<RunRecord> history(String jobKey, int limit);
 
   /**
+   * The start of many jobs' histories at once, in no order. Exceptions may be left out.
+   *
+   * @param limits the most rows for each job key
+   */
+  List<RunRow> latest(Map<String, Integer> limits);
+
+  /** The parts of a job's run that was due at this time. */
+  List<RunRecord> parts(String jobKey, Instant due);
+
+  /**
    * Deletes finished rows that were due longer ago than this, except those of each job's latest
    * run.
    */
   void deleteOlderThan(Duration age, BooleanSupplier goOn);
 
   void pause(String jobKey, String job);
+
+  /** The keys of the jobs that are paused now. */
+  Set<String> pausedJobs();
 
   /** Does nothing unless the job is paused. */
   void resume(String jobKey, Instant now);
