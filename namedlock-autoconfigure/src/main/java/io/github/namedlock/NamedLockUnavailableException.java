@@ -2,7 +2,10 @@ package io.github.namedlock;
 
 import org.jspecify.annotations.Nullable;
 
-/** The server could not be reached, or cannot give an exclusive lock. The work did not run. */
+/**
+ * The server or its tables could not be reached, or it cannot give an exclusive lock. If this comes
+ * from taking a lock, the work did not run.
+ */
 public final class NamedLockUnavailableException extends NamedLockException {
   private static final long serialVersionUID = 1;
 

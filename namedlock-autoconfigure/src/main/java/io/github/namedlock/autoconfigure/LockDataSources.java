@@ -44,8 +44,9 @@ final class LockDataSources {
         new ConnectionSource.Login(
             property.apply("url"), property.apply("username"), property.apply("password")),
         all.isEmpty()
-            ? "the application has no DataSource. Set spring.datasource.url or"
-                + " namedlock.datasource.url. In tests, set namedlock.mode=in-process"
+            ? "the application has no DataSource. Set spring.datasource.url. With R2DBC, where Boot"
+                + " ignores that, set namedlock.datasource.url, .username and .password. In"
+                + " tests, set namedlock.mode=in-process"
             : "there are several DataSource beans, "
                 + all
                 + ", and none is primary. Mark the one for locks with @NamedLockDataSource");
