@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<project xmlns="http://maven.apache.org/POM/4.0.0">
+<project xmlns="http://maven.apache.org/POM/4.0.0" child.project.url.inherit.append.path="false">
   <modelVersion>4.0.0</modelVersion>
 
   <groupId>io.github.namedlock</groupId>
@@ -8,6 +8,7 @@
   <packaging>pom</packaging>
   <name>namedlock</name>
   <description>MySQL named locks for Spring Boot methods and scheduled jobs</description>
+  <url>https://github.com/namedlock/namedlock</url>
 
   <licenses>
     <license>
@@ -16,16 +17,34 @@
     </license>
   </licenses>
 
+  <developers>
+    <developer>
+      <name>The namedlock contributors</name>
+      <url>https://github.com/namedlock/namedlock/graphs/contributors</url>
+    </developer>
+  </developers>
+
+  <scm child.scm.connection.inherit.append.path="false" child.scm.developerConnection.inherit.append.path="false" child.scm.url.inherit.append.path="false">
+    <connection>scm:git:https://github.com/namedlock/namedlock.git</connection>
+    <developerConnection>scm:git:ssh://git@github.com/namedlock/namedlock.git</developerConnection>
+    <url>https://github.com/namedlock/namedlock</url>
+  </scm>
+
   <modules>
     <module>namedlock-autoconfigure</module>
     <module>namedlock-starter</module>
     <module>namedlock-testkit</module>
     <module>namedlock-tests</module>
+    <module>namedlock-web-tests</module>
     <module>namedlock-sample</module>
   </modules>
 
   <properties>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
+    <!-- The time of every file in a jar, so that two builds of one commit give the same bytes. -->
+    <project.build.outputTimestamp>2027-01-01T00:00:00Z</project.build.outputTimestamp>
+    <!-- Tags of the tests that mvn verify leaves to .ci/run. -->
+    <excludedGroups>slow,browser</excludedGroups>
     <maven.compiler.release>17</maven.compiler.release>
     <maven.compiler.parameters>true</maven.compiler.parameters>
     <maven.compiler.failOnWarning>true</maven.compiler.failOnWarning>
@@ -162,6 +181,30 @@
       <modules>
         <module>namedlock-benchmarks</module>
       </modules>
+    </profile>
+    <profile>
+      <id>release</id>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-gpg-plugin</artifactId>
+            <version>3.2.8</version>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>sign</goal>
+                </goals>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <groupId>org.sonatype.central</groupId>
+            <artifactId>central-publishing-maven-plugin</artifactId>
+            <version>0.12.0</version>
+            <extensions>true</extensions>
+          </plugin>
+        </plugins>
+      </build>
     </profile>
   </profiles>
 </project>

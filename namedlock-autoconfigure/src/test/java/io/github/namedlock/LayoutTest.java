@@ -38,7 +38,9 @@ class LayoutTest {
             "validation",
             "jobs",
             "leader",
-            "observe")) {
+            "observe",
+            "page",
+            "http")) {
       layers = layers.layer(name).definedBy(ROOT + ".internal." + name + "..");
     }
     for (String name : List.of("integration", "autoconfigure")) {
@@ -68,6 +70,10 @@ class LayoutTest {
         .whereLayer("validation")
         .mayOnlyBeAccessedByLayers("autoconfigure")
         .whereLayer("observe")
+        .mayOnlyBeAccessedByLayers("autoconfigure", "page")
+        .whereLayer("page")
+        .mayOnlyBeAccessedByLayers("autoconfigure")
+        .whereLayer("http")
         .mayOnlyBeAccessedByLayers("autoconfigure")
         .whereLayer("autoconfigure")
         .mayNotBeAccessedByAnyLayer()

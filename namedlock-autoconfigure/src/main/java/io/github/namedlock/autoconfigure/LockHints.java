@@ -25,6 +25,7 @@ final class LockHints implements RuntimeHintsRegistrar, BeanRegistrationAotProce
   public void registerHints(RuntimeHints hints, @Nullable ClassLoader classLoader) {
     BindableRuntimeHintsRegistrar.forTypes(NamedLockProperties.class).registerHints(hints);
     hints.resources().registerPattern("io/github/namedlock/tables-v*.sql");
+    hints.resources().registerPattern("io/github/namedlock/internal/page/page.*");
     Stream.of(
             Stream.of("org.springframework.orm.jpa.AbstractEntityManagerFactoryBean"),
             Stream.of(

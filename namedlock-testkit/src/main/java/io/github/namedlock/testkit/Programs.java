@@ -27,7 +27,7 @@ public final class Programs {
   private Programs() {}
 
   /** The first of these programs that is installed. */
-  static Optional<Path> installed(String... names) {
+  public static Optional<Path> installed(String... names) {
     String path = System.getenv("PATH") + ":/usr/sbin:/usr/libexec:/usr/local/mysql/bin";
     return Stream.of(names)
         .flatMap(name -> Stream.of(path.split(":", -1)).map(folder -> Path.of(folder, name)))

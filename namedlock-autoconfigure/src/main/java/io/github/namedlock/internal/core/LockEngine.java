@@ -29,6 +29,7 @@ public final class LockEngine implements AutoCloseable {
    * @param holders how many have it on this node
    * @param thread the thread of the holder that has had it longest, if that work has one
    * @param age how long that holder has had it, or null if it is only awaited
+   * @param waited how long the first waiter has waited, or null if there is none
    */
   public record LockState(
       String name,
@@ -39,6 +40,7 @@ public final class LockEngine implements AutoCloseable {
       @Nullable String thread,
       @Nullable Duration age,
       int waiters,
+      @Nullable Duration waited,
       boolean lost) {}
 
   private final LibraryThreads threads;
@@ -197,6 +199,7 @@ public final class LockEngine implements AutoCloseable {
             thread == null ? null : thread.getName(),
             oldest == null ? null : Duration.ofNanos(System.nanoTime() - oldest.takenAt),
             (int) queue.line.stream().count(),
+            first == null ? null : Duration.ofNanos(System.nanoTime() - first.since),
             LocalHold.firstLost(holds) != null));
   }
 

@@ -71,6 +71,14 @@ public final class JobRegistry {
     this.claims = claims;
   }
 
+  public String nodeName() {
+    return node.name();
+  }
+
+  public OptionalTables tables() {
+    return tables;
+  }
+
   /** Those that have not been cancelled. */
   public synchronized List<Schedule> schedules() {
     return schedules.values().stream()

@@ -94,6 +94,16 @@ public final class Schedule {
     return lockNames;
   }
 
+  /** What {@code NamedJobs} calls its job. */
+  public String address() {
+    return job.address(lockNames);
+  }
+
+  /** What the tables call its job. */
+  public String jobKey(Spelling spelling) {
+    return keys(spelling).job();
+  }
+
   List<String> splitNames() {
     return job.options().partitions() > 1 ? lockNames : List.of();
   }

@@ -25,8 +25,9 @@ import org.springframework.boot.actuate.endpoint.annotation.Selector;
 /**
  * {@code /actuator/namedlocks}: this node's locks and jobs, and who holds a name in the cluster.
  */
-@Endpoint(id = "namedlocks")
+@Endpoint(id = NamedLocksEndpoint.ID)
 public final class NamedLocksEndpoint {
+  public static final String ID = "namedlocks";
 
   /** This node. */
   public record Summary(

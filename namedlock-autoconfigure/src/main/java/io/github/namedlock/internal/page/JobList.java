@@ -1,0 +1,111 @@
+package io.github.namedlock.internal.page;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.toList;
+
+import io.github.namedlock.internal.jobs.Schedule;
+import java.time.Instant;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One page of the jobs that pass the reader's filters. Only their timelines are read, so a refresh
+ * costs the server the same with ten thousand jobs as with a page full.
+ *
+ * @param total how many jobs this node has
+ * @param matching how many of them pass the filters
+ * @param page from 1 to {@code pages}
+ */
+record JobList(int total, int matching, int page, int pages, List<Row> rows) {
+  static final int TIMELINE_RUNS = 20;
+  private static final int PAGE_SIZE = 25;
+
+  /** Which jobs to show. */
+  enum Show {
+    ALL,
+    RUNNING,
+    PAUSED,
+    /** Those whose latest decided run went wrong or did not happen. */
+    TROUBLE
+  }
+
+  /** A job, with its runs from the oldest to the latest. */
+  record Row(
+      String address,
+      List<String> names,
+      List<String> schedules,
+      int partitions,
+      @Nullable Instant next,
+      boolean paused,
+      List<String> runningOn,
+      List<Run> runs) {}
+
+  record Run(Instant due, boolean manual, RunLabel label) {}
+
+  static JobList of(List<ListedJob> all, RunSource source, String text, Show show, int wantedPage) {
+    List<ListedJob> matching =
+        filter(all.stream().filter(job -> job.contains(text)).toList(), source, show);
+    int pages = Math.max(1, (matching.size() + PAGE_SIZE - 1) / PAGE_SIZE);
+    int page = Math.max(1, Math.min(wantedPage, pages));
+    List<ListedJob> shown =
+        matching.subList((page - 1) * PAGE_SIZE, Math.min(page * PAGE_SIZE, matching.size()));
+    Map<ListedJob, List<PartView>> parts = source.latest(shown, TIMELINE_RUNS);
+    List<Row> rows =
+        shown.stream().map(job -> row(job, source, requireNonNull(parts.get(job)))).toList();
+    return new JobList(all.size(), matching.size(), page, pages, rows);
+  }
+
+  private static List<ListedJob> filter(List<ListedJob> jobs, RunSource source, Show show) {
+    return switch (show) {
+      case ALL -> jobs;
+      case RUNNING -> jobs.stream().filter(job -> !source.runningOn(job).isEmpty()).toList();
+      case PAUSED -> jobs.stream().filter(source::isPaused).toList();
+      case TROUBLE -> {
+        // The latest run may be going on, and then the one before it counts.
+        Map<ListedJob, List<PartView>> parts = source.latest(jobs, 2);
+        yield jobs.stream().filter(job -> hasTrouble(requireNonNull(parts.get(job)))).toList();
+      }
+    };
+  }
+
+  private static boolean hasTrouble(List<PartView> parts) {
+    return timeline(parts).stream()
+        .map(Run::label)
+        .filter(RunLabel::isDecided)
+        .reduce((earlier, later) -> later)
+        .filter(RunLabel::isTrouble)
+        .isPresent();
+  }
+
+  private static Row row(ListedJob job, RunSource source, List<PartView> parts) {
+    return new Row(
+        job.address(),
+        job.names(),
+        job.schedules().stream().map(each -> each.timetable().key()).distinct().toList(),
+        job.partitions(),
+        job.schedules().stream()
+            .map(Schedule::nextDue)
+            .filter(Objects::nonNull)
+            .min(Comparator.naturalOrder())
+            .orElse(null),
+        source.isPaused(job),
+        source.runningOn(job),
+        timeline(parts));
+  }
+
+  private static List<Run> timeline(List<PartView> parts) {
+    Map<Instant, List<PartView>> runs =
+        parts.stream().collect(groupingBy(PartView::due, TreeMap::new, toList()));
+    return runs.values().stream()
+        .skip(Math.max(0, runs.size() - TIMELINE_RUNS))
+        .map(run -> Collections.min(run, Comparator.comparing(PartView::label)))
+        .map(part -> new Run(part.due(), part.manual(), part.label()))
+        .toList();
+  }
+}
