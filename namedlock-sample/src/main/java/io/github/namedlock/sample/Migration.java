@@ -29,6 +29,7 @@ public class Migration {
         "CREATE TABLE IF NOT EXISTS subscriber (address VARCHAR(100) PRIMARY KEY)",
         "CREATE TABLE IF NOT EXISTS mail (subject VARCHAR(100), address VARCHAR(100), node"
             + " VARCHAR(100), issued_at BIGINT)",
+        "CREATE TABLE IF NOT EXISTS invoice (address VARCHAR(100), issued_at BIGINT)",
         "CREATE TABLE IF NOT EXISTS stock (item BIGINT PRIMARY KEY, available INT NOT NULL)",
         "INSERT IGNORE INTO subscriber VALUES ('reader@example.com')",
         "INSERT IGNORE INTO stock VALUES (1, 20), (2, 20)",

@@ -29,7 +29,9 @@ public class ShopApplication {
     return new NamedLockListener() {
       @Override
       public void runSkipped(RunEvent event) {
-        log.info("skipped the digest ({})", event.outcome());
+        if (event.job().equals("digest.send")) {
+          log.info("skipped the digest ({})", event.outcome());
+        }
       }
     };
   }

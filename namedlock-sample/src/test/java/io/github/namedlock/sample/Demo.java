@@ -3,7 +3,9 @@ package io.github.namedlock.sample;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import io.github.namedlock.testkit.ChildJvm;
+import io.github.namedlock.testkit.Programs;
 import io.github.namedlock.testkit.Server;
+import java.io.IOException;
 import java.time.Instant;
 import java.util.List;
 import java.util.Locale;
@@ -17,7 +19,8 @@ import org.springframework.jdbc.datasource.DriverManagerDataSource;
 
 /**
  * Runs three shops on one database, kills one in mid-run, and counts the mail once another has
- * finished that run.
+ * finished that run. With {@code --stay}, it then starts the killed one again and keeps all three
+ * up.
  */
 public final class Demo implements AutoCloseable {
   private static final int PERIOD_SECONDS = 6;
@@ -35,17 +38,34 @@ public final class Demo implements AutoCloseable {
           new DriverManagerDataSource(server.url(database), server.user(), server.password()));
   private final Map<String, ChildJvm> nodes = new TreeMap<>();
   private final BlockingQueue<Line> lines = new LinkedBlockingQueue<>();
+  private final Map<String, Integer> ports = new TreeMap<>();
+  private final String jar;
+  private final boolean stay;
+  private volatile boolean quiet;
 
-  /** The argument is the sample's jar. */
-  public static void main(String[] arguments) throws InterruptedException {
+  private Demo(String jar, boolean stay) {
+    this.jar = jar;
+    this.stay = stay;
+  }
+
+  /** The first argument is the sample's jar. */
+  public static void main(String[] arguments) throws InterruptedException, IOException {
+    List<String> options = List.of(arguments).subList(1, arguments.length);
+    if (!options.isEmpty() && !options.equals(List.of("--stay"))) {
+      System.err.println("Usage: ./demo [--stay]");
+      System.exit(2);
+    }
     boolean onceEach;
-    try (Demo demo = new Demo()) {
-      onceEach = demo.run(arguments[0]);
+    try (Demo demo = new Demo(arguments[0], !options.isEmpty())) {
+      onceEach = demo.run();
+      if (demo.stay) {
+        demo.stayUp();
+      }
     }
     System.exit(onceEach ? 0 : 1);
   }
 
-  private boolean run(String jar) throws InterruptedException {
+  private boolean run() throws InterruptedException {
     say(
         "demo",
         "starting three nodes on "
@@ -53,7 +73,7 @@ public final class Demo implements AutoCloseable {
             + ", with a digest due every "
             + PERIOD_SECONDS
             + " s");
-    List.of("node-1", "node-2", "node-3").forEach(node -> start(jar, node));
+    List.of("node-1", "node-2", "node-3").forEach(this::start);
     for (int i = 0; i < nodes.size(); i++) {
       awaitLine("migration");
     }
@@ -76,8 +96,7 @@ public final class Demo implements AutoCloseable {
       awaitLine("to 1 subscriber");
     }
     Thread.sleep(500);
-    nodes.values().forEach(ChildJvm::close);
-    nodes.clear();
+    quiet = true;
 
     System.out.printf("%n%-18s%8s%8s%16s%n", "From the database", "runs", "mails", "sent again");
     long repeats = count("digest");
@@ -86,7 +105,11 @@ public final class Demo implements AutoCloseable {
     System.out.printf("%-18s%8d%n%n", "migration", migrations);
     int guests =
         jdbc.queryForObject("SELECT COUNT(*) FROM mail WHERE address LIKE 'guest%'", Integer.class);
-    boolean onceEach = repeats == 0 && migrations == 1 && guests == SUBSCRIBERS - 1;
+    boolean billedOnce =
+        jdbc.queryForObject(
+            "SELECT COUNT(*) > 0 AND COUNT(*) = COUNT(DISTINCT address, issued_at) FROM invoice",
+            Boolean.class);
+    boolean onceEach = repeats == 0 && migrations == 1 && guests == SUBSCRIBERS - 1 && billedOnce;
     System.out.println(
         onceEach
             ? "Another node finished the killed node's run, and every mail was sent once."
@@ -94,18 +117,36 @@ public final class Demo implements AutoCloseable {
     return onceEach;
   }
 
-  private void start(String jar, String node) {
+  /** Until Enter is pressed. Where there is no input, until the process is ended. */
+  private void stayUp() throws IOException, InterruptedException {
+    ports.keySet().stream().filter(node -> !nodes.containsKey(node)).toList().forEach(this::start);
+    awaitLine("migration");
+    System.out.printf("%nThe status page, with its buttons on:%n");
+    ports.forEach(
+        (node, port) ->
+            System.out.printf(
+                "  %s  http://127.0.0.1:%s/actuator/namedlocks  (process %s)%n",
+                node, port, nodes.get(node).pid()));
+    System.out.println("You may kill a node, and the others go on. Press Enter to stop.");
+    if (System.in.read() < 0) {
+      Thread.currentThread().join();
+    }
+  }
+
+  private void start(String node) {
     List<String> arguments =
         List.of(
-            // One node runs the code that Spring generated ahead of time.
-            "-Dspring.aot.enabled=" + node.endsWith("3"),
+            // One node runs the code that Spring generated ahead of time, which has no buttons.
+            "-Dspring.aot.enabled=" + (node.endsWith("3") && !stay),
             "-jar",
             jar,
             "--spring.application.name=" + node,
             "--spring.datasource.url=" + server.url(database),
             "--spring.datasource.username=" + server.user(),
             "--spring.datasource.password=" + server.password(),
-            "--server.port=0",
+            "--server.port=" + ports.computeIfAbsent(node, key -> Programs.freePort()),
+            "--management.endpoint.namedjobs.access=" + (stay ? "unrestricted" : "none"),
+            "--shop.invoices.cron=*/" + 2 * PERIOD_SECONDS + " * * * * *",
             "--shop.digest.cron=" + CRON,
             "--shop.unlocked-digest.cron=" + CRON,
             "--logging.level.root=warn",
@@ -119,7 +160,9 @@ public final class Demo implements AutoCloseable {
               if (output.startsWith(MARK)
                   && !output.startsWith(MARK + "Start")
                   && !output.startsWith(MARK + "No active profile")) {
-                say(node, output.substring(MARK.length()));
+                if (!quiet) {
+                  say(node, output.substring(MARK.length()));
+                }
                 lines.add(new Line(node, output));
               }
             }));

@@ -45,6 +45,7 @@ class RunbookTest {
               "--spring.application.name=sample-" + i,
               "--server.port=0",
               "--shop.digest.cron=* * * * * *",
+              "--shop.invoices.cron=-",
               "--logging.level.root=error",
               "--spring.main.banner-mode=off",
               "--spring.datasource.url=" + server.url(database, relay),
