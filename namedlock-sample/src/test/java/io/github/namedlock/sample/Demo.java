@@ -150,6 +150,8 @@ public final class Demo implements AutoCloseable {
             "--shop.digest.cron=" + CRON,
             "--shop.unlocked-digest.cron=" + CRON,
             "--logging.level.root=warn",
+            // Behind Connector/J, Hibernate takes MariaDB for MySQL 5.5, and warns of it.
+            "--logging.level.org.hibernate=error",
             "--logging.level.io.github.namedlock.sample=info",
             "--logging.pattern.console=" + MARK + "%msg%n");
     nodes.put(
