@@ -22,4 +22,4 @@ jobs:
           distribution: temurin
           java-version: 17
           cache: maven
-      - run: mvn -B verify
+      - run: mvn -B verify -DexcludedGroups=browser

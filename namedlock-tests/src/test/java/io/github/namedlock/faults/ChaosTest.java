@@ -39,6 +39,7 @@ import org.junit.jupiter.api.parallel.Isolated;
 @Execution(ExecutionMode.SAME_THREAD)
 @Timeout(value = 2, unit = TimeUnit.HOURS)
 @Tag("any-boot")
+@Tag("slow")
 class ChaosTest extends ServerTest {
   private static final Duration LENGTH = Duration.ofSeconds(Long.getLong("chaos.seconds", 6));
   private static final int FEWEST_FAULTS = Integer.getInteger("chaos.faults", 0);

@@ -14,11 +14,13 @@ import io.github.namedlock.support.Waits.Task;
 import io.github.namedlock.testkit.Relay;
 import java.time.Duration;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
 /** A node that gives up a live session must not free its locks before their holders can stop. */
+@Tag("any-boot")
 class GivingUpTest extends ServerTest {
   private Relay relay;
   private App node;

@@ -23,6 +23,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 @Isolated
 @Execution(ExecutionMode.SAME_THREAD)
 @Tag("any-boot")
+@Tag("slow")
 class JvmTroubleTest extends ServerTest {
 
   private static final Path PRLIMIT = Path.of("/usr/bin/prlimit");

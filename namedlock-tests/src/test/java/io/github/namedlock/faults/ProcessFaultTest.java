@@ -28,6 +28,7 @@ import org.junit.jupiter.api.parallel.Isolated;
 @Isolated
 @Execution(ExecutionMode.SAME_THREAD)
 @Tag("any-boot")
+@Tag("slow")
 class ProcessFaultTest extends ServerTest {
   private static final Duration LEASE_AND_A_SECOND = Duration.ofSeconds(4);
 

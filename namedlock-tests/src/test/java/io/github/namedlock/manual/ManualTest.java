@@ -116,7 +116,8 @@ class ManualTest extends ServerTest {
 
   @Test
   void everyJavaExampleIsInCodeThatCompiles() throws IOException {
-    String compiled = bare(read(".java", "namedlock-tests/src", "examples"));
+    String compiled =
+        bare(read(".java", "namedlock-tests/src", "namedlock-web-tests/src", "examples"));
     assertThat(javaBlocks())
         .hasSizeGreaterThan(8)
         .allSatisfy(

@@ -25,6 +25,7 @@ import org.springframework.scheduling.support.PeriodicTrigger;
 @Isolated
 @Tag("any-boot")
 @Tag("any-server")
+@Tag("slow")
 class ManyJobsTest extends ServerTest {
 
   private static final int PERIOD = 8;

@@ -41,6 +41,7 @@ import org.junit.jupiter.api.parallel.Isolated;
 @Isolated
 @Execution(ExecutionMode.SAME_THREAD)
 @Tag("any-boot")
+@Tag("slow")
 class ContentionTest extends ServerTest {
 
   @Test

@@ -30,6 +30,7 @@ import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.awaitility.Awaitility;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
@@ -44,6 +45,7 @@ import org.springframework.scheduling.support.PeriodicTrigger;
  * step coming, and ends all the node's connections for good. With {@code -Dcrash.process=true} the
  * node is a JVM of its own, which gets SIGKILL instead.
  */
+@Tag("slow")
 class CommitOnceTest extends TablesTest {
   private static final String COMMIT = "(?i)commit$";
 

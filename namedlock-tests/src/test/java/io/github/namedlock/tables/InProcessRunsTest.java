@@ -6,6 +6,7 @@ import org.junit.jupiter.api.Tag;
 /** The server is there only for the jobs' own work. */
 @Tag("any-server")
 @Tag("any-boot")
+@Tag("slow")
 class InProcessRunsTest extends RunsContract {
 
   @Override

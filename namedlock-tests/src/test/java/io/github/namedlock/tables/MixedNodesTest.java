@@ -22,6 +22,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** Nodes with and without tables, as in the deploy that turns them on. */
 @Tag("any-boot")
+@Tag("slow")
 class MixedNodesTest extends TablesTest {
 
   private App start(String tables, int parts, Queue<String> ran) {

@@ -26,6 +26,7 @@ import org.springframework.jdbc.core.JdbcTemplate;
 
 /** What the tables cost, counted in statements and in rows read. */
 @Tag("any-boot")
+@Tag("slow")
 class TableCostTest extends TablesTest {
 
   /** CONTRIBUTING.md has the command for a million. */

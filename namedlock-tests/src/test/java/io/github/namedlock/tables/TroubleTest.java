@@ -47,6 +47,7 @@ import org.springframework.transaction.TransactionStatus;
 
 /** Odd settings, odd texts and tables that do not take a write. */
 @Tag("any-boot")
+@Tag("slow")
 class TroubleTest extends TablesTest {
 
   @ParameterizedTest

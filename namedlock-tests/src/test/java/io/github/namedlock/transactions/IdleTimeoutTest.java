@@ -14,11 +14,13 @@ import io.github.namedlock.testkit.OwnServer;
 import io.github.namedlock.testkit.Server;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** Inside a transaction, MariaDB's idle timeouts take the place of {@code wait_timeout}. */
+@Tag("any-boot")
 class IdleTimeoutTest extends ServerTest {
 
   @BeforeEach

@@ -22,6 +22,7 @@ import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.api.parallel.ExecutionMode;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -29,6 +30,8 @@ import org.junit.jupiter.params.provider.FieldSource;
 
 /** A node built from an earlier commit meets one of today's, on one server. */
 @Execution(ExecutionMode.SAME_THREAD)
+@Tag("slow")
+@Tag("any-boot")
 class RollingDeployTest extends ServerTest {
   /** Add each release's commit here. */
   static final List<String> COMMITS = List.of("754e7c296c8668d84021868598b24fb9899675ef");

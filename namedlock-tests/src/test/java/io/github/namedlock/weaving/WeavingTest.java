@@ -34,6 +34,7 @@ import org.junit.jupiter.api.parallel.Isolated;
 @Timeout(value = 10, unit = TimeUnit.MINUTES)
 @Tag("any-boot")
 @Tag("any-server")
+@Tag("slow")
 class WeavingTest {
 
   private static final String ROOT = "io.github.namedlock.";
