@@ -199,6 +199,25 @@
               <include>io.github.namedlock.integration</include>
             </includes>
             <includeExclusively>true</includeExclusively>
+            <excludes>
+              <!-- Accepted changes, each of which has its upgrade step in CHANGELOG.md. -->
+              <exclude>io.github.namedlock.HeldLock#token()</exclude>
+              <exclude>io.github.namedlock.NamedLocks#token()</exclude>
+              <exclude>io.github.namedlock.NamedLocks#lead(java.lang.String,io.github.namedlock.Leadership$Task)</exclude>
+              <exclude>io.github.namedlock.LockOptions#LockOptions(java.time.Duration,boolean,java.time.Duration,java.time.Duration,boolean,boolean,java.lang.String)</exclude>
+              <exclude>io.github.namedlock.NamedLockListener$RunEvent#NamedLockListener$RunEvent(java.lang.String,java.time.Instant,io.github.namedlock.RunOutcome)</exclude>
+              <!-- New attributes with a default, which break nothing. -->
+              <exclude>io.github.namedlock.MysqlNamedLock#mode()</exclude>
+              <exclude>io.github.namedlock.MysqlNamedLock#permits()</exclude>
+            </excludes>
+            <overrideCompatibilityChangeParameters>
+              <!-- Accepted too: LockOptions is no longer a record. -->
+              <overrideCompatibilityChangeParameter>
+                <compatibilityChange>SUPERCLASS_REMOVED</compatibilityChange>
+                <binaryCompatible>true</binaryCompatible>
+                <sourceCompatible>true</sourceCompatible>
+              </overrideCompatibilityChangeParameter>
+            </overrideCompatibilityChangeParameters>
             <onlyModified>true</onlyModified>
             <breakBuildOnBinaryIncompatibleModifications>true</breakBuildOnBinaryIncompatibleModifications>
             <breakBuildOnSourceIncompatibleModifications>true</breakBuildOnSourceIncompatibleModifications>
