@@ -342,7 +342,8 @@ class RecipesTest extends ServerTest {
             .formatted(program, server.host(), server.port(), server.user(), server.password());
     Path script =
         Files.writeString(folder.resolve("with-lock"), mysql + page.blocks("bash").get(0));
-    String command = "echo working; read line; exit 7";
+    // The command can use descriptor 9 only if it has inherited the pipe that keeps the lock.
+    String command = "true >&9 && echo working; read line; exit 7";
     Process running =
         Programs.command(program, List.of())
             .command("bash", script.toString(), database + ":maintenance", "sh", "-c", command)
