@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.github.namedlock.NamedLockLostException;
+import io.github.namedlock.autoconfigure.NamedLockExtrasAutoConfiguration;
 import io.github.namedlock.support.App;
 import io.github.namedlock.support.ServerTest;
 import java.math.BigDecimal;
@@ -19,10 +20,16 @@ import java.util.TreeMap;
 import java.util.UUID;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.locks.Lock;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.springframework.boot.autoconfigure.AutoConfiguration;
+import org.springframework.boot.autoconfigure.AutoConfigurations;
+import org.springframework.boot.context.annotation.Configurations;
+import org.springframework.boot.context.annotation.ImportCandidates;
 import org.springframework.integration.leader.Context;
 import org.springframework.integration.leader.DefaultCandidate;
 import org.springframework.integration.support.leader.LockRegistryLeaderInitiator;
+import org.springframework.util.ClassUtils;
 
 @SuppressWarnings({"JavaUtilDate", "ArrayRecordComponent"})
 class LockRegistryTest extends ServerTest {
@@ -59,6 +66,21 @@ class LockRegistryTest extends ServerTest {
     } finally {
       lock.unlock();
     }
+  }
+
+  /** Its name comes after the library's, as that of Spring's own or another starter's does. */
+  @AutoConfiguration
+  static class Another {}
+
+  @Test
+  void anotherAutoConfigurationCanDefineItsRegistryFirst() {
+    Stream<Class<?>> own =
+        ImportCandidates.load(AutoConfiguration.class, null).getCandidates().stream()
+            .filter(name -> name.startsWith("io.github.namedlock"))
+            .map(name -> ClassUtils.resolveClassName(name, null));
+    Class<?>[] all = Stream.concat(own, Stream.of(Another.class)).toArray(Class<?>[]::new);
+    assertThat(Configurations.getClasses(AutoConfigurations.of(all)))
+        .containsSubsequence(Another.class, NamedLockExtrasAutoConfiguration.class);
   }
 
   record Digest(byte[] bytes) {}
