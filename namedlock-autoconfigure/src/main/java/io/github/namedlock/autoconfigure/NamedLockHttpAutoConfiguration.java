@@ -1,5 +1,6 @@
 package io.github.namedlock.autoconfigure;
 
+import io.github.namedlock.internal.http.GoneClientCorrection;
 import io.github.namedlock.internal.http.MvcAnswers;
 import io.github.namedlock.internal.http.WebFluxAnswers;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
@@ -28,6 +29,11 @@ public class NamedLockHttpAutoConfiguration {
     @Bean
     MvcAnswers namedLockMvcAnswers() {
       return new MvcAnswers();
+    }
+
+    @Bean
+    static GoneClientCorrection namedLockGoneClientCorrection() {
+      return new GoneClientCorrection();
     }
   }
 

@@ -7,6 +7,7 @@ import io.github.namedlock.MysqlNamedLock;
 import io.github.namedlock.NamedLockBusyException;
 import io.github.namedlock.NamedLockDeadlockException;
 import io.github.namedlock.NamedLockException;
+import io.github.namedlock.NamedLockUnavailableException;
 import io.github.namedlock.NamedLocks;
 import io.github.namedlock.testkit.Relay;
 import io.github.namedlock.web.WebNode.Stack;
@@ -15,9 +16,11 @@ import java.net.http.HttpResponse;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Configuration;
 import org.springframework.core.annotation.Order;
 import org.springframework.http.HttpStatus;
 import org.springframework.http.ResponseEntity;
@@ -31,6 +34,7 @@ import org.springframework.web.server.ResponseStatusException;
 import org.springframework.web.server.WebExceptionHandler;
 import org.springframework.web.servlet.HandlerExceptionResolver;
 import org.springframework.web.servlet.ModelAndView;
+import org.springframework.web.servlet.config.annotation.WebMvcConfigurationSupport;
 import reactor.core.publisher.Mono;
 
 @Tag("any-server")
@@ -80,6 +84,11 @@ class HttpAnswersTest extends WebTest {
       throw new NamedLockException("secret", new EOFException("as from the database"));
     }
 
+    @GetMapping("/cut")
+    String cut() {
+      throw new NamedLockUnavailableException("secret", new EOFException("as from the database"));
+    }
+
     @GetMapping("/status")
     String status() {
       throw new ResponseStatusException(
@@ -126,6 +135,16 @@ class HttpAnswersTest extends WebTest {
     breakOff(relay);
     assertProblem(node.get("/plain/free"), 503);
     assertProblem(node.get("/mono/free"), 503);
+  }
+
+  /** Replaces Boot's set-up of MVC, so that no {@code WebMvcConfigurer} is asked. */
+  @Configuration
+  static class OwnMvc extends WebMvcConfigurationSupport {}
+
+  @Test
+  void aBrokenDatabaseSocketIsNotTakenForAGoneClientWhereMvcIsSetUpByHand() {
+    WebNode node = shop(Stack.SERVLET, "unrelated=true", Shop.class, OwnMvc.class);
+    assertProblem(node.get("/cut"), 503);
   }
 
   /** Advice takes a busy lock, and a handler of the last resort takes the rest. */
