@@ -20,7 +20,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.openqa.selenium.Keys;
 import org.openqa.selenium.WebElement;
 import org.springframework.scheduling.support.PeriodicTrigger;
@@ -55,6 +55,11 @@ class BrowserTest extends WebTest {
     browser.find(".timeline [aria-label^='Failed']").click();
     browser.awaitText(".job h3", MARKUP);
     browser.awaitText(".run", "Failed", "on " + MARKUP + "@", "IllegalStateException: " + MARKUP);
+
+    CompletableFuture<Void> finish = new CompletableFuture<>();
+    closeLater(() -> finish.complete(null));
+    node.jobs().schedule("slow", EACH_SECOND, finish::join);
+    browser.awaitText("[data-key=slow]", "Running on", "planned when this one has ended");
 
     String permit = "../a;" + MARKUP;
     closeLater(node.locks().lead("lead " + MARKUP, () -> Thread.sleep(Long.MAX_VALUE)));
@@ -116,9 +121,10 @@ class BrowserTest extends WebTest {
   }
 
   @ParameterizedTest
-  @EnumSource
-  void aUserWhoHasSignedInCanPressTheButtonsWithCsrfProtectionOn(Stack stack) {
-    WebNode node = node(stack.setting(), EXPOSED, BUTTONS, TABLES, GUARDED);
+  @CsvSource({"SERVLET, false", "SERVLET, true", "REACTIVE, false"})
+  void aUserWhoHasSignedInCanPressTheButtonsWithCsrfProtectionOn(Stack stack, boolean cookie) {
+    WebNode node =
+        node(stack.setting(), EXPOSED, BUTTONS, TABLES, GUARDED, "test.csrf-cookie=" + cookie);
     AtomicInteger runs = new AtomicInteger();
     node.jobs().schedule("mail, daily/" + MARKUP, RARELY, runs::incrementAndGet);
     Browser browser = open(node);
@@ -127,7 +133,7 @@ class BrowserTest extends WebTest {
     browser.find("[data-action=run]").click();
     browser.find(".timeline [aria-label^='Ran, by hand']");
     assertThat(runs).hasValue(1);
-    browser.find(".job [role=status] .good");
+    browser.find(".job [role=status] :is(.good, .active)");
     browser.find("[data-action=pause]").sendKeys(Keys.ENTER);
     browser.awaitText(".job h3", "Paused");
     browser.driver.switchTo().activeElement().sendKeys(Keys.ENTER);

@@ -4,6 +4,8 @@ import static org.springframework.security.config.Customizer.withDefaults;
 
 import io.github.namedlock.NamedJobs;
 import io.github.namedlock.NamedLocks;
+import jakarta.servlet.http.HttpServletRequest;
+import jakarta.servlet.http.HttpServletResponse;
 import java.net.CookieManager;
 import java.net.URI;
 import java.net.http.HttpClient;
@@ -11,6 +13,7 @@ import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
 import java.time.Duration;
 import java.util.List;
+import java.util.function.Supplier;
 import org.springframework.beans.factory.annotation.Value;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnWebApplication;
@@ -23,6 +26,10 @@ import org.springframework.scheduling.annotation.EnableScheduling;
 import org.springframework.security.config.annotation.web.builders.HttpSecurity;
 import org.springframework.security.config.web.server.ServerHttpSecurity;
 import org.springframework.security.web.SecurityFilterChain;
+import org.springframework.security.web.csrf.CookieCsrfTokenRepository;
+import org.springframework.security.web.csrf.CsrfToken;
+import org.springframework.security.web.csrf.CsrfTokenRequestHandler;
+import org.springframework.security.web.csrf.XorCsrfTokenRequestAttributeHandler;
 import org.springframework.security.web.server.SecurityWebFilterChain;
 import org.springframework.security.web.server.util.matcher.ServerWebExchangeMatchers;
 
@@ -56,6 +63,9 @@ final class WebNode implements AutoCloseable {
     @Value("${test.guarded:false}")
     boolean guarded;
 
+    @Value("${test.csrf-cookie:false}")
+    boolean csrfCookie;
+
     /** With Netty's global threads, the first node to close would stop all others. */
     @Bean
     @ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.REACTIVE)
@@ -71,6 +81,12 @@ final class WebNode implements AutoCloseable {
     SecurityFilterChain servletSecurity(HttpSecurity http) throws Exception {
       if (!guarded) {
         return http.csrf(csrf -> csrf.disable()).headers(headers -> headers.disable()).build();
+      }
+      if (csrfCookie) {
+        http.csrf(
+            csrf ->
+                csrf.csrfTokenRepository(CookieCsrfTokenRepository.withHttpOnlyFalse())
+                    .csrfTokenRequestHandler(new SinglePageAppTokens()));
       }
       return http.securityMatcher(GUARDED_PATHS)
           .authorizeHttpRequests(requests -> requests.anyRequest().authenticated())
@@ -90,6 +106,23 @@ final class WebNode implements AutoCloseable {
           .httpBasic(withDefaults())
           .formLogin(withDefaults())
           .build();
+    }
+  }
+
+  /** Hands out a masked token for forms, but wants the cookie's plain one in a header. */
+  static final class SinglePageAppTokens implements CsrfTokenRequestHandler {
+    private final CsrfTokenRequestHandler masked = new XorCsrfTokenRequestAttributeHandler();
+
+    @Override
+    public void handle(
+        HttpServletRequest request, HttpServletResponse response, Supplier<CsrfToken> token) {
+      masked.handle(request, response, token);
+    }
+
+    @Override
+    public String resolveCsrfTokenValue(HttpServletRequest request, CsrfToken token) {
+      String header = request.getHeader(token.getHeaderName());
+      return header != null ? header : masked.resolveCsrfTokenValue(request, token);
     }
   }
 

@@ -34,6 +34,8 @@ import org.jspecify.annotations.Nullable;
 public final class MysqlTables implements Tables {
   private static final int BATCH = 100;
   private static final String UNFINISHED = "('WAITING','RUNNING')";
+  private static final String WITHOUT_EXCEPTION =
+      "SELECT " + RunColumns.SELECTED_WITHOUT_EXCEPTION + " FROM namedlock_run ";
 
   private final TableFormat format;
   private final TableConnections connections;
@@ -212,10 +214,7 @@ public final class MysqlTables implements Tables {
   @Override
   public List<RunRow> unfinished() {
     return select(
-        "SELECT "
-            + RunColumns.SELECTED_WITHOUT_EXCEPTION
-            + " FROM namedlock_run FORCE INDEX (by_state) WHERE state IN "
-            + UNFINISHED,
+        WITHOUT_EXCEPTION + "FORCE INDEX (by_state) WHERE state IN " + UNFINISHED,
         RunColumns::read);
   }
 
@@ -259,22 +258,15 @@ public final class MysqlTables implements Tables {
   @Override
   public List<RunRow> latest(Map<String, Integer> limits) {
     Function<Map.Entry<String, Integer>, String> ofOneJob =
-        job ->
-            "(SELECT "
-                + RunColumns.SELECTED_WITHOUT_EXCEPTION
-                + " FROM namedlock_run "
-                + latestOf(job.getKey(), job.getValue())
-                + ")";
+        job -> "(" + WITHOUT_EXCEPTION + latestOf(job.getKey(), job.getValue()) + ")";
     return batches(List.copyOf(limits.entrySet())).stream()
         .flatMap(jobs -> select(join(jobs, ofOneJob, " UNION ALL "), RunColumns::read).stream())
         .toList();
   }
 
   @Override
-  public List<RunRecord> parts(String jobKey, Instant due) {
-    return selectRuns(ofJob(jobKey) + " AND due=" + time(due)).stream()
-        .map(RunRow::record)
-        .toList();
+  public List<RunRow> parts(String jobKey, Instant due) {
+    return select(WITHOUT_EXCEPTION + ofJob(jobKey) + " AND due=" + time(due), RunColumns::read);
   }
 
   private static String latestOf(String jobKey, int limit) {

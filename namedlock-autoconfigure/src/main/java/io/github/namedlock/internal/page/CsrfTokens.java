@@ -16,7 +16,7 @@ import reactor.core.publisher.Mono;
  * protection wants on a POST, or none if that is off. A page of another site cannot read it.
  */
 public final class CsrfTokens {
-  private static final Answer NO_HEADER = new Answer(Map.of(), null);
+  private static final ScriptReply NO_HEADER = new ScriptReply(Map.of(), null);
 
   private CsrfTokens() {}
 
@@ -29,7 +29,7 @@ public final class CsrfTokens {
           RequestContextHolder.currentRequestAttributes()
               .getAttribute(CsrfToken.class.getName(), RequestAttributes.SCOPE_REQUEST);
       return attribute instanceof CsrfToken token
-          ? new Answer(Map.of(token.getHeaderName(), token.getToken()), null)
+          ? new ScriptReply(Map.of(token.getHeaderName(), token.getToken()), null)
           : NO_HEADER;
     }
   }
@@ -43,7 +43,7 @@ public final class CsrfTokens {
               context ->
                   Mono.justOrEmpty(context.<ServerWebExchange>getOrEmpty(ServerWebExchange.class)))
           .flatMap(Reactive::token)
-          .map(token -> new Answer(Map.of(token.getHeaderName(), token.getToken()), null))
+          .map(token -> new ScriptReply(Map.of(token.getHeaderName(), token.getToken()), null))
           .defaultIfEmpty(NO_HEADER);
     }
 

@@ -5,10 +5,12 @@ import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.toList;
 
 import io.github.namedlock.internal.jobs.Schedule;
+import io.github.namedlock.internal.jobs.Timetable;
 import java.time.Instant;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.TreeMap;
@@ -44,6 +46,7 @@ record JobList(int total, int matching, int page, int pages, List<Row> rows) {
       @Nullable Instant next,
       boolean paused,
       List<String> runningOn,
+      boolean runningHere,
       List<Run> runs) {}
 
   record Run(Instant due, boolean manual, RunLabel label) {}
@@ -67,8 +70,7 @@ record JobList(int total, int matching, int page, int pages, List<Row> rows) {
       case RUNNING -> jobs.stream().filter(job -> !source.runningOn(job).isEmpty()).toList();
       case PAUSED -> jobs.stream().filter(source::isPaused).toList();
       case TROUBLE -> {
-        // The latest run may be going on, and then the one before it counts.
-        Map<ListedJob, List<PartView>> parts = source.latest(jobs, 2);
+        Map<ListedJob, List<PartView>> parts = source.latest(jobs, RunSource.FEWEST_RUNS);
         yield jobs.stream().filter(job -> hasTrouble(requireNonNull(parts.get(job)))).toList();
       }
     };
@@ -87,7 +89,7 @@ record JobList(int total, int matching, int page, int pages, List<Row> rows) {
     return new Row(
         job.address(),
         job.names(),
-        job.schedules().stream().map(each -> each.timetable().key()).distinct().toList(),
+        job.schedules().stream().map(each -> describe(each.timetable())).distinct().toList(),
         job.partitions(),
         job.schedules().stream()
             .map(Schedule::nextDue)
@@ -96,7 +98,16 @@ record JobList(int total, int matching, int page, int pages, List<Row> rows) {
             .orElse(null),
         source.isPaused(job),
         source.runningOn(job),
+        job.isRunningHere(),
         timeline(parts));
+  }
+
+  /** Such as {@code fixedRate 1h30m}. */
+  private static String describe(Timetable timetable) {
+    return timetable instanceof Timetable.Periodic periodic
+        ? (periodic.fixedDelay() ? "fixedDelay " : "fixedRate ")
+            + periodic.period().toString().replace("PT", "").toLowerCase(Locale.ROOT)
+        : timetable.key();
   }
 
   private static List<Run> timeline(List<PartView> parts) {

@@ -1,6 +1,8 @@
 package io.github.namedlock.internal.page;
 
 import io.github.namedlock.internal.jobs.Schedule;
+import io.github.namedlock.internal.jobs.Timetable;
+import java.time.Instant;
 import java.util.List;
 import java.util.Locale;
 import java.util.TreeMap;
@@ -32,6 +34,22 @@ record ListedJob(String address, List<Schedule> schedules) {
 
   int partitions() {
     return schedules.get(0).job().options().partitions();
+  }
+
+  boolean isRunningHere() {
+    return schedules.stream().anyMatch(Schedule::isRunning);
+  }
+
+  boolean hasFixedDelay() {
+    return schedules.stream().noneMatch(schedule -> schedule.timetable().pause().isZero());
+  }
+
+  /** Nodes fire a periodic job at different times, and all those within one period are one run. */
+  boolean areInOnePeriod(Instant one, Instant other) {
+    return schedules.stream()
+        .map(Schedule::timetable)
+        .anyMatch(
+            each -> each instanceof Timetable.Periodic && each.runAt(one) == each.runAt(other));
   }
 
   boolean contains(String text) {

@@ -5,7 +5,6 @@ import static java.util.stream.Collectors.toSet;
 
 import io.github.namedlock.NamedLockListener;
 import io.github.namedlock.internal.jobs.JobRegistry;
-import io.github.namedlock.internal.jobs.Schedule;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -18,8 +17,8 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.core.NestedExceptionUtils;
 
 /**
- * Remembers what this node did with each job's latest runs. A listener's thread writes, requests
- * read, and the monitor guards the fields.
+ * Remembers what this node did with each job's latest runs. The threads that decide a run write,
+ * requests read, and the monitor guards the fields.
  */
 final class LocalRuns implements RunSource, NamedLockListener {
   private static final int LONGEST_MESSAGE = 300;
@@ -42,7 +41,7 @@ final class LocalRuns implements RunSource, NamedLockListener {
 
   @Override
   public void runEnded(RunEvent event) {
-    add(event.job(), PartView.of(event, describe(event.exception())));
+    add(event.job(), PartView.of(event).withException(describe(event.exception())));
   }
 
   /** Stack traces would take too much memory where thousands of jobs fail. They are in the log. */
@@ -63,7 +62,8 @@ final class LocalRuns implements RunSource, NamedLockListener {
     NavigableMap<Instant, List<PartView>> runs = jobs.computeIfAbsent(job, key -> new TreeMap<>());
     runs.computeIfAbsent(part.due(), key -> new ArrayList<>(1)).add(part);
     while (runs.size() > JobList.TIMELINE_RUNS
-        || (runs.size() > 1 && runs.values().stream().mapToInt(List::size).sum() > MOST_PARTS)) {
+        || (runs.size() > FEWEST_RUNS
+            && runs.values().stream().mapToInt(List::size).sum() > MOST_PARTS)) {
       runs.pollFirstEntry();
     }
     // Cancelled jobs go once the map has doubled, so that the work stays in line with their number.
@@ -74,11 +74,17 @@ final class LocalRuns implements RunSource, NamedLockListener {
     }
   }
 
-  private synchronized List<PartView> all(ListedJob job) {
+  synchronized List<PartView> all(ListedJob job) {
     return job.names().stream()
         .flatMap(name -> jobs.getOrDefault(name, new TreeMap<>()).values().stream())
         .flatMap(List::stream)
+        .map(part -> isOnlyTooEarly(job, part) ? part.leftToAnotherNode() : part)
         .toList();
+  }
+
+  /** With a fixed delay nothing is due while a run goes on, though each node's scheduler fires. */
+  private static boolean isOnlyTooEarly(ListedJob job, PartView part) {
+    return part.label() == RunLabel.STILL_RUNNING && !part.manual() && job.hasFixedDelay();
   }
 
   @Override
@@ -93,9 +99,7 @@ final class LocalRuns implements RunSource, NamedLockListener {
 
   @Override
   public List<String> runningOn(ListedJob job) {
-    return job.schedules().stream().anyMatch(Schedule::isRunning)
-        ? List.of(registry.nodeName())
-        : List.of();
+    return job.isRunningHere() ? List.of(registry.nodeName()) : List.of();
   }
 
   /** Only the tables know of a pause. */

@@ -33,7 +33,7 @@ public final class NamedJobsEndpoint {
 
   @WriteOperation
   public WebEndpointResponse<?> change(String job, Action action) {
-    return Answer.to(() -> perform(job, action));
+    return ScriptReply.to(() -> perform(job, action));
   }
 
   /** A run gives its outcome if it has one within a second, as one that cannot start does. */

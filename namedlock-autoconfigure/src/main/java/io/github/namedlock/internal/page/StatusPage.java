@@ -22,7 +22,7 @@ import org.springframework.util.StringUtils;
  * Boot 3 takes a parameter for optional by Spring's {@code Nullable}, and not by JSpecify's.
  */
 @EndpointWebExtension(endpoint = NamedLocksEndpoint.class)
-@RegisterReflectionForBinding({Answer.class, Status.class, PartView.class})
+@RegisterReflectionForBinding({ScriptReply.class, Status.class, OpenedRun.class})
 public final class StatusPage {
   private final String html = PageHtml.assemble();
   private final NamedLocksEndpoint endpoint;
@@ -58,13 +58,13 @@ public final class StatusPage {
       @Nullable String lock) {
     if (page != null) {
       String text = requireNonNullElse(filter, "");
-      return Answer.to(
+      return ScriptReply.to(
           () -> reader.status(text, requireNonNullElse(show, JobList.Show.ALL), page, controls()));
     }
     if (job != null && due != null) {
-      return Answer.to(() -> reader.parts(job, due));
+      return ScriptReply.to(() -> reader.open(job, due));
     }
-    return lock != null ? Answer.to(() -> endpoint.holders(lock)) : endpoint.summary();
+    return lock != null ? ScriptReply.to(() -> endpoint.holders(lock)) : endpoint.summary();
   }
 
   /** Actuator leaves out the endpoints that are not exposed, and the operations that are off. */

@@ -28,7 +28,7 @@ final class StatusReader {
     this.jobs = jobs;
     engine = locker.engine();
     localRuns = new LocalRuns(jobs);
-    engine.events().add(localRuns);
+    engine.events().addInline(localRuns);
   }
 
   Status status(String text, JobList.Show show, int page, Status.@Nullable Controls controls) {
@@ -53,13 +53,13 @@ final class StatusReader {
         controls);
   }
 
-  /** Empty if this node has no such job, or the run is no longer kept. */
-  List<PartView> parts(String address, Instant due) {
-    return ListedJob.all(jobs.schedules()).stream()
-        .filter(job -> job.address().equals(address))
-        .flatMap(job -> readRuns(source -> source.parts(job, due)).value().stream())
-        .sorted(Comparator.comparing(PartView::part))
-        .toList();
+  /** It has no parts if this node has no such job. */
+  OpenedRun open(String address, Instant due) {
+    return OpenedRun.of(
+        ListedJob.all(jobs.schedules()).stream()
+            .filter(job -> job.address().equals(address))
+            .flatMap(job -> readRuns(source -> source.parts(job, due)).value().stream())
+            .toList());
   }
 
   private <T> Read<T> readRuns(Function<RunSource, T> reading) {
@@ -70,7 +70,7 @@ final class StatusReader {
     SessionFailure failure = engine.client().failure();
     if (failure == null) {
       try {
-        return new Read<>(reading.apply(new StoredRuns(jobs.tables())), null);
+        return new Read<>(reading.apply(new StoredRuns(jobs, localRuns)), null);
       } catch (SessionFailure unread) {
         failure = unread;
       }

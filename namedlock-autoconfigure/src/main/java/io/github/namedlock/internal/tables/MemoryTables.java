@@ -154,9 +154,10 @@ public final class MemoryTables implements Tables {
   }
 
   @Override
-  public List<RunRecord> parts(String jobKey, Instant due) {
-    return history(jobKey, Integer.MAX_VALUE).stream()
-        .filter(part -> part.due().equals(due))
+  public synchronized List<RunRow> parts(String jobKey, Instant due) {
+    return runs.values().stream()
+        .map(Stored::row)
+        .filter(row -> row.jobKey().equals(jobKey) && row.record().due().equals(due))
         .toList();
   }
 

@@ -90,8 +90,8 @@ public interface Tables {
    */
   List<RunRow> latest(Map<String, Integer> limits);
 
-  /** The parts of a job's run that was due at this time. */
-  List<RunRecord> parts(String jobKey, Instant due);
+  /** The parts of a job's run that was due at this time. Exceptions may be left out. */
+  List<RunRow> parts(String jobKey, Instant due);
 
   /**
    * Deletes finished rows that were due longer ago than this, except those of each job's latest

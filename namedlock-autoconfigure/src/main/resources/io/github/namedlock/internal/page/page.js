@@ -2,6 +2,7 @@
 
 const REFRESH_MILLIS = 2000;
 const TIMEOUT_MILLIS = 8000;
+const TYPING_MILLIS = 200;
 
 /** For each RunLabel: its mark, its colour, its name and what it means. */
 const LABELS = {
@@ -15,14 +16,14 @@ const LABELS = {
   UNAVAILABLE: ['?', 'bad', 'Server unavailable', 'The database could not be reached in time.'],
   BUSY: ['B', 'warn', 'Lock busy', 'Something else held the lock until the timeout.'],
   STILL_RUNNING: ['»', 'warn', 'Skipped', 'An earlier run had not ended.'],
-  NEVER_STARTED: ['∅', 'warn', 'Never started', 'It waited until it was superseded or given up.'],
+  NEVER_STARTED: ['∅', 'warn', 'Never started', 'No node started it before the next run, or before it was too old.'],
   PAUSED: ['‖', 'idle', 'Paused', 'The job was paused.'],
   ELSEWHERE: ['→', 'idle', 'Left to another node', 'This node does not know how it ended.'],
 };
 
 // What the reader has chosen, and what the node last said.
 let page = 1;
-let opened = null; // The run whose parts are shown: {job, due, label, parts, problem}.
+let opened = null; // The run whose parts are shown: {job, due, parts, partCount, problem}.
 let note = null; // The answer to the latest press of a button: {job, text, colour}.
 let status = null;
 let answeredAt = null;
@@ -83,10 +84,10 @@ function time(instant) {
 
 function drawSession({node, session}) {
   const {reason, server, connectionId, connections} = session.details;
-  const open = server ? `${server}, connection ${connectionId}, ${count(connections, 'connection')} open` : 'No lock has needed one yet';
+  const open = server ? `${server}, connection ${connectionId}, ${count(connections, 'connection')} open` : 'This node opens a session with the database when it first needs a lock';
   show('session',
     el('p', {}, 'Node ', el('strong', {}, node)),
-    reason ? notice('bad', `No session with the database: ${reason}.`) : quiet(tag(server ? 'good' : 'idle', server ? 'Connected' : 'No session'), ` ${open}`));
+    reason ? notice('bad', `No session with the database: ${reason}.`) : quiet(tag(server ? 'good' : 'idle', server ? 'Connected' : 'Not connected yet'), ` ${open}`));
 }
 
 function drawScope({tables, tablesProblem}) {
@@ -96,14 +97,14 @@ function drawScope({tables, tablesProblem}) {
 }
 
 function nextRun(job) {
-  if (!job.next) {
-    return 'No next run is planned';
+  const left = job.next ? new Date(job.next) - new Date(status.now) : -Infinity;
+  if (job.runningHere && left <= 0) {
+    return 'The next run is planned when this one has ended';
   }
-  const left = new Date(job.next) - new Date(status.now);
   if (left > -REFRESH_MILLIS) {
     return `Next ${time(job.next)}, in ${duration(Math.max(1, Math.round(left / 1000)) * 1000)}`;
   }
-  return `Due since ${time(job.next)}: this node's scheduler is busy`;
+  return job.next ? `Due since ${time(job.next)}: this node's scheduler is busy` : 'No next run is planned';
 }
 
 /** It is one stop for the Tab key, and the arrow keys move within it. */
@@ -122,6 +123,7 @@ function timeline(job) {
 
 function partLine(part, job) {
   const facts = [
+    part.name !== job.address && part.name,
     job.partitions > 1 && (part.part < 0 ? 'all parts' : `part ${part.part}`),
     part.node && `on ${part.node}`,
     part.millis != null && `took ${duration(part.millis)}`,
@@ -133,11 +135,12 @@ function partLine(part, job) {
 }
 
 function openedRun(job) {
-  const {due, parts, problem} = opened;
+  const {due, parts, partCount, problem} = opened;
   return el('div', {class: 'run'},
     el('strong', {}, `Run ${parts?.[0]?.manual ? 'started by hand' : 'due'} at ${time(due)}`),
     problem && notice('bad', problem),
-    parts?.length === 0 && quiet('This run is no longer kept.'),
+    partCount === 0 && quiet('This run is no longer kept.'),
+    partCount > parts?.length && quiet(`These are the ${parts.length.toLocaleString()} worst of ${count(partCount, 'part')}.`),
     el('ol', {class: 'lines'}, (parts ?? []).map(part => partLine(part, job))));
 }
 
@@ -202,18 +205,18 @@ function drawLocks({locks, lockCount}) {
 }
 
 function drawLeaders({leaders}) {
-  show('leaders', leaders.length === 0 ? quiet('This node stands in no election.') : el('ul', {class: 'lines'},
+  show('leaders', leaders.length === 0 ? quiet('This node has not asked to lead anything.') : el('ul', {class: 'lines'},
     leaders.map(({name, leader}) => el('li', {}, el('strong', {}, `${name} `), leader ? tag('good', 'This node leads') : tag('idle', 'Standing by')))));
 }
 
 function holderLines({name, holder, permits, readers}) {
-  const line = role => ({node, connectionId, address}) => el('li', {}, el('strong', {}, name),
-    ` ${role} ${node ?? 'a client without this library'}, connection ${connectionId}${address ? ` from ${address}` : ''}`);
+  const line = role => ({node, connectionId, address: host}) => el('li', {}, el('strong', {}, name),
+    ` ${role} ${node ?? 'a client without this library'}, connection ${connectionId}${host ? ` from ${host}` : ''}`);
   const shared = permits.length + readers.length > 0;
   return [
     ...permits.map(line('has a permit in use by')),
     ...readers.map(line('is being read by')),
-    ...(holder ? [line(shared ? 'goes next to' : 'is held by')(holder)] : []),
+    ...(holder ? [line(shared ? 'is being waited for by' : 'is held by')(holder)] : []),
   ];
 }
 
@@ -267,16 +270,13 @@ async function refresh() {
   }
 }
 
-/** Exceptions can be long, so parts are read again only while they may still change. */
 async function loadOpenedRun() {
   const run = opened;
-  const label = status.jobs.rows.find(job => job.address === run?.job)?.runs.find(each => each.due === run.due)?.label;
-  const unfinished = part => ['RUNNING', 'WAITING', 'RETRYING'].includes(part.label);
-  if (!run || (run.parts && (!label || label === run.label) && !run.parts.some(unfinished))) {
+  if (!status.jobs.rows.some(job => job.address === run?.job)) {
     return;
   }
   try {
-    Object.assign(run, {label, parts: await ask({job: run.job, due: run.due}), problem: null});
+    Object.assign(run, await ask({job: run.job, due: run.due}), {problem: null});
   } catch (error) {
     run.problem = error.message;
   }
@@ -289,7 +289,7 @@ async function post({path, csrf}, body) {
   const send = token => request(url, {method: 'POST', body: JSON.stringify(body), headers: {'Content-Type': 'application/json', ...token}});
   const token = csrf ? await request(url) : {};
   const cookie = document.cookie.match(/(?:^|; )XSRF-TOKEN=([^;]+)/)?.[1];
-  return send(token).catch(error => error.status === 403 && cookie ? send({'X-XSRF-TOKEN': cookie}) : Promise.reject(error));
+  return send(token).catch(error => [401, 403].includes(error.status) && cookie ? send({'X-XSRF-TOKEN': cookie}) : Promise.reject(error));
 }
 
 async function press(job, action) {
@@ -300,8 +300,8 @@ async function press(job, action) {
   drawJobs(status);
   try {
     const outcome = await post(status.controls, {job, action});
-    const done = {run: 'Started on this node.', pause: 'Paused on all nodes.', resume: 'Resumed on all nodes.'}[action];
-    Object.assign(own, outcome ? {text: `Run by hand: ${LABELS[outcome][3]}`, colour: LABELS[outcome][1]} : {text: done, colour: 'good'});
+    const done = {run: 'Asked this node to run it. A mark on the timeline will show how that ends.', pause: 'Paused on all nodes.', resume: 'Resumed on all nodes.'}[action];
+    Object.assign(own, outcome ? {text: `Run by hand: ${LABELS[outcome][3]}`, colour: LABELS[outcome][1]} : {text: done, colour: action === 'run' ? 'active' : 'good'});
   } catch (error) {
     Object.assign(own, {text: error.message, colour: 'bad'});
   }
@@ -312,10 +312,12 @@ async function press(job, action) {
 
 // What the reader does. The filters are kept in the address, so that a reload or a link has them.
 
-function choose(newPage) {
+function choose(newPage, afterMillis = 0) {
   page = Math.max(1, newPage);
   history.replaceState(null, '', `#${new URLSearchParams({filter: byId('filter').value, show: byId('show').value, page})}`);
-  refresh();
+  clearTimeout(timer);
+  refreshes++; // An answer that is on its way is for the old choice.
+  timer = setTimeout(refresh, afterMillis);
 }
 
 byId('jobs').addEventListener('click', ({target}) => {
@@ -358,7 +360,7 @@ byId('ask').addEventListener('submit', async event => {
   }
 });
 
-byId('filter').addEventListener('input', () => choose(1));
+byId('filter').addEventListener('input', () => choose(1, TYPING_MILLIS));
 byId('show').addEventListener('change', () => choose(1));
 document.addEventListener('visibilitychange', refresh);
 

@@ -13,12 +13,13 @@ import org.springframework.boot.actuate.endpoint.web.WebEndpointResponse;
  *
  * @param problem why there is no value, in a sentence for the reader
  */
-record Answer(@Nullable Object value, @Nullable String problem) implements OperationResponseBody {
+record ScriptReply(@Nullable Object value, @Nullable String problem)
+    implements OperationResponseBody {
   private static final int CONFLICT = 409;
 
-  static WebEndpointResponse<Answer> to(Supplier<@Nullable Object> request) {
+  static WebEndpointResponse<ScriptReply> to(Supplier<@Nullable Object> request) {
     try {
-      return new WebEndpointResponse<>(new Answer(request.get(), null));
+      return new WebEndpointResponse<>(new ScriptReply(request.get(), null));
     } catch (IllegalArgumentException e) {
       return refusal(e, WebEndpointResponse.STATUS_BAD_REQUEST);
     } catch (NamedLockUnavailableException e) {
@@ -28,7 +29,7 @@ record Answer(@Nullable Object value, @Nullable String problem) implements Opera
     }
   }
 
-  private static WebEndpointResponse<Answer> refusal(RuntimeException cause, int status) {
-    return new WebEndpointResponse<>(new Answer(null, cause.getMessage()), status);
+  private static WebEndpointResponse<ScriptReply> refusal(RuntimeException cause, int status) {
+    return new WebEndpointResponse<>(new ScriptReply(null, cause.getMessage()), status);
   }
 }

@@ -1,0 +1,23 @@
+package io.github.namedlock.internal.page;
+
+import java.util.Comparator;
+import java.util.List;
+
+/**
+ * What the page shows when a run's mark is pressed.
+ *
+ * @param parts in their order. Of very many, the worst
+ * @param partCount 0 if the run is no longer kept
+ */
+record OpenedRun(List<PartView> parts, int partCount) {
+
+  static OpenedRun of(List<PartView> all) {
+    return new OpenedRun(
+        all.stream()
+            .sorted(Comparator.comparing(PartView::label))
+            .limit(RunSource.MOST_PARTS)
+            .sorted(Comparator.comparing(PartView::part))
+            .toList(),
+        all.size());
+  }
+}
