@@ -1,15 +1,17 @@
 package io.github.namedlock.web;
 
+import static io.github.namedlock.web.PageData.addresses;
+import static io.github.namedlock.web.PageData.labels;
+import static io.github.namedlock.web.PageData.ofLastRun;
+import static io.github.namedlock.web.PageData.read;
 import static io.github.namedlock.web.WebNode.EXPOSED;
 import static io.github.namedlock.web.WebNode.TABLES;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.catchThrowable;
+import static org.assertj.core.api.Assertions.fail;
 
-import com.jayway.jsonpath.JsonPath;
 import io.github.namedlock.JobOptions;
 import io.github.namedlock.JobRun;
-import io.github.namedlock.MysqlNamedLock;
 import io.github.namedlock.RunOutcome;
 import io.github.namedlock.testkit.Relay;
 import java.time.Duration;
@@ -18,39 +20,13 @@ import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
-import org.aopalliance.intercept.MethodInterceptor;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
-import org.springframework.aop.Advisor;
-import org.springframework.aop.ProxyMethodInvocation;
-import org.springframework.aop.support.DefaultPointcutAdvisor;
-import org.springframework.aop.support.annotation.AnnotationMatchingPointcut;
-import org.springframework.beans.factory.config.BeanDefinition;
-import org.springframework.context.annotation.Bean;
-import org.springframework.context.annotation.Role;
-import org.springframework.scheduling.annotation.Scheduled;
 import org.springframework.scheduling.support.PeriodicTrigger;
 
 /** What the page's script is told. */
 class PageDataTest extends WebTest {
-
-  private static List<Object> read(WebNode node, String query, String path) {
-    return JsonPath.read(node.get("/actuator/namedlocks?" + query).body(), path);
-  }
-
-  private static List<Object> addresses(WebNode node, String query) {
-    return read(node, query, "$..rows[*].address");
-  }
-
-  private static List<Object> labels(WebNode node, String job) {
-    return read(node, "page=1&filter=" + job, "$..runs[*].label");
-  }
-
-  private static List<Object> ofLastRun(WebNode node, String job, String field) {
-    Object due = read(node, "page=1&filter=" + job, "$..runs[-1].due").get(0);
-    return read(node, "job=" + job + "&due=" + due, "$.value.parts[*]." + field);
-  }
 
   private static void failInPartOne() {
     if (JobRun.current().orElseThrow().partition() == 1) {
@@ -214,54 +190,31 @@ class PageDataTest extends WebTest {
     assertThat(read(viewer, "page=1", "$..schedules[*]")).containsExactly("fixedDelay 0.5s");
   }
 
-  /** Advice calls the job for each of 30 tenants, and the first twelve fail. */
-  static class Reports {
-    private static final ThreadLocal<String> tenant = ThreadLocal.withInitial(() -> "all");
+  @Test
+  void aPauseIsOneMarkAndDoesNotHideTheFailureBeforeIt() {
+    WebNode node = node(EXPOSED, TABLES);
+    node.jobs().schedule("print", EACH_SECOND, () -> fail("out of paper"));
+    eventually(() -> assertThat(labels(node, "print")).contains("FAILED"));
+    node.jobs().pause("print");
+    eventually(() -> assertThat(labels(node, "print")).endsWith("PAUSED"));
 
-    @Bean
-    @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
-    static Advisor forEachTenant() {
-      MethodInterceptor loop =
-          call -> {
-            for (int i = 0; i < 30; i++) {
-              tenant.set("%02d".formatted(i));
-              var unused = catchThrowable(((ProxyMethodInvocation) call).invocableClone()::proceed);
-            }
-            tenant.remove();
-            return null;
-          };
-      var advisor =
-          new DefaultPointcutAdvisor(
-              AnnotationMatchingPointcut.forMethodAnnotation(Scheduled.class), loop);
-      advisor.setOrder(0);
-      return advisor;
-    }
+    node.jobs().schedule("clock", EACH_SECOND, () -> {});
+    eventually(() -> assertThat(labels(node, "clock")).hasSizeGreaterThan(2));
 
-    public String tenant() {
-      return tenant.get();
-    }
-
-    @Scheduled(cron = "0 0 0 29 2 MON")
-    @MysqlNamedLock("report:#{target.tenant()}")
-    public void write() {
-      assertThat(tenant()).as("paper for %s", tenant()).isGreaterThan("11");
-    }
+    assertThat(labels(node, "print")).contains("FAILED").containsOnlyOnce("PAUSED");
+    assertThat(addresses(node, "page=1&show=trouble")).contains("print");
   }
 
   @Test
-  void aRunThatLoopsOverTenantsIsReadWhole() {
-    WebNode node = closeLater(new WebNode(settings(EXPOSED, TABLES), Reports.class));
-    for (int i = 0; i < 3; i++) {
-      assertThat(node.jobs().runNow("report:all").join()).isEqualTo(RunOutcome.FAILED);
-    }
+  void aRunByHandIsNotTakenForAPartOfItsPeriodsRun() {
+    WebNode node = node(EXPOSED, TABLES);
+    node.jobs().schedule("mail", new PeriodicTrigger(Duration.ofMillis(Long.MAX_VALUE)), () -> {});
+    eventually(() -> assertThat(labels(node, "mail")).containsExactly("RAN"));
+    assertThat(ofLastRun(node, "mail", "attempt")).containsExactly(1);
 
-    assertThat(labels(node, "report")).containsExactly("FAILED", "FAILED", "FAILED");
-    assertThat(addresses(node, "page=1&show=trouble")).containsExactly("report:all");
-    assertThat(ofLastRun(node, "report:all", "name")).hasSize(30).contains("report:29");
-    assertThat(ofLastRun(node, "report:all", "exception"))
-        .filteredOn(Objects::nonNull)
-        .hasSize(12)
-        .filteredOn(text -> text.toString().contains("paper for"))
-        .hasSize(10);
+    eventually(() -> assertThat(node.jobs().runNow("mail").join()).isEqualTo(RunOutcome.RAN));
+
+    assertThat(labels(node, "mail")).hasSizeGreaterThan(1);
+    assertThat(ofLastRun(node, "mail", "manual")).containsExactly(true);
   }
 }

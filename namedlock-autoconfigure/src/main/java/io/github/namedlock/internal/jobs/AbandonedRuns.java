@@ -20,7 +20,7 @@ public final class AbandonedRuns {
 
   /** Asks the server only if there is a run under such a schedule, and may then block. */
   public static Set<RunRow.Key> among(List<RunRow> running, JobRegistry registry) {
-    HelperSession session = registry.node.session();
+    HelperSession session = registry.settledSession();
     if (session == null) {
       return Set.of();
     }

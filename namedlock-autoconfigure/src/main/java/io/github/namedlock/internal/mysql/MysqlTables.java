@@ -265,8 +265,9 @@ public final class MysqlTables implements Tables {
   }
 
   @Override
-  public List<RunRow> parts(String jobKey, Instant due) {
-    return select(WITHOUT_EXCEPTION + ofJob(jobKey) + " AND due=" + time(due), RunColumns::read);
+  public List<RunRow> dueBetween(String jobKey, Instant from, Instant until) {
+    String between = " AND due>=" + time(from) + " AND due<" + time(until);
+    return select(WITHOUT_EXCEPTION + ofJob(jobKey) + between, RunColumns::read);
   }
 
   private static String latestOf(String jobKey, int limit) {

@@ -1,19 +1,17 @@
 package io.github.namedlock.internal.page;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.groupingBy;
-import static java.util.stream.Collectors.toList;
 
 import io.github.namedlock.internal.jobs.Schedule;
 import io.github.namedlock.internal.jobs.Timetable;
 import java.time.Instant;
+import java.util.Collection;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
-import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -33,7 +31,7 @@ record JobList(int total, int matching, int page, int pages, List<Row> rows) {
     ALL,
     RUNNING,
     PAUSED,
-    /** Those whose latest decided run went wrong or did not happen. */
+    /** Those whose latest run went wrong or did not happen, leaving aside a pause. */
     TROUBLE
   }
 
@@ -49,7 +47,15 @@ record JobList(int total, int matching, int page, int pages, List<Row> rows) {
       boolean runningHere,
       List<Run> runs) {}
 
-  record Run(Instant due, boolean manual, RunLabel label) {}
+  record Run(Instant due, boolean manual, RunLabel label) {
+    static Run of(List<PartView> parts) {
+      PartView first = parts.get(0);
+      return new Run(
+          first.due(),
+          first.manual(),
+          Collections.min(parts.stream().map(PartView::label).toList()));
+    }
+  }
 
   static JobList of(List<ListedJob> all, RunSource source, String text, Show show, int wantedPage) {
     List<ListedJob> matching =
@@ -71,15 +77,15 @@ record JobList(int total, int matching, int page, int pages, List<Row> rows) {
       case PAUSED -> jobs.stream().filter(source::isPaused).toList();
       case TROUBLE -> {
         Map<ListedJob, List<PartView>> parts = source.latest(jobs, RunSource.FEWEST_RUNS);
-        yield jobs.stream().filter(job -> hasTrouble(requireNonNull(parts.get(job)))).toList();
+        yield jobs.stream().filter(job -> hasTrouble(job, requireNonNull(parts.get(job)))).toList();
       }
     };
   }
 
-  private static boolean hasTrouble(List<PartView> parts) {
-    return timeline(parts).stream()
+  private static boolean hasTrouble(ListedJob job, List<PartView> parts) {
+    return timeline(job, parts).stream()
         .map(Run::label)
-        .filter(RunLabel::isDecided)
+        .filter(RunLabel::tellsHowJobIsDoing)
         .reduce((earlier, later) -> later)
         .filter(RunLabel::isTrouble)
         .isPresent();
@@ -99,7 +105,7 @@ record JobList(int total, int matching, int page, int pages, List<Row> rows) {
         source.isPaused(job),
         source.runningOn(job),
         job.isRunningHere(),
-        timeline(parts));
+        timeline(job, parts));
   }
 
   /** Such as {@code fixedRate 1h30m}. */
@@ -110,13 +116,8 @@ record JobList(int total, int matching, int page, int pages, List<Row> rows) {
         : timetable.key();
   }
 
-  private static List<Run> timeline(List<PartView> parts) {
-    Map<Instant, List<PartView>> runs =
-        parts.stream().collect(groupingBy(PartView::due, TreeMap::new, toList()));
-    return runs.values().stream()
-        .skip(Math.max(0, runs.size() - TIMELINE_RUNS))
-        .map(run -> Collections.min(run, Comparator.comparing(PartView::label)))
-        .map(part -> new Run(part.due(), part.manual(), part.label()))
-        .toList();
+  private static List<Run> timeline(ListedJob job, List<PartView> parts) {
+    Collection<List<PartView>> runs = job.runs(parts).values();
+    return runs.stream().skip(Math.max(0, runs.size() - TIMELINE_RUNS)).map(Run::of).toList();
   }
 }

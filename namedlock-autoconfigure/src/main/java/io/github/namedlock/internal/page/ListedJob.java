@@ -3,8 +3,11 @@ package io.github.namedlock.internal.page;
 import io.github.namedlock.internal.jobs.Schedule;
 import io.github.namedlock.internal.jobs.Timetable;
 import java.time.Instant;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -40,16 +43,28 @@ record ListedJob(String address, List<Schedule> schedules) {
     return schedules.stream().anyMatch(Schedule::isRunning);
   }
 
-  boolean hasFixedDelay() {
+  boolean hasOnlyFixedDelays() {
     return schedules.stream().noneMatch(schedule -> schedule.timetable().pause().isZero());
   }
 
-  /** Nodes fire a periodic job at different times, and all those within one period are one run. */
-  boolean areInOnePeriod(Instant one, Instant other) {
-    return schedules.stream()
-        .map(Schedule::timetable)
-        .anyMatch(
-            each -> each instanceof Timetable.Periodic && each.runAt(one) == each.runAt(other));
+  /** It is equal for the parts of one run. */
+  RunSpan runOf(PartView part) {
+    return runOf(part.due(), part.manual());
+  }
+
+  RunSpan runOf(Instant due, boolean manual) {
+    return !manual
+            && schedules.size() == 1
+            && schedules.get(0).timetable() instanceof Timetable.Periodic periodic
+        ? RunSpan.inPeriod(due, periodic)
+        : RunSpan.at(due);
+  }
+
+  /** These parts by run, from the oldest run to the latest, and in each by due time. */
+  Map<RunSpan, List<PartView>> runs(List<PartView> parts) {
+    return parts.stream()
+        .sorted(Comparator.comparing(PartView::due))
+        .collect(Collectors.groupingBy(this::runOf, LinkedHashMap::new, Collectors.toList()));
   }
 
   boolean contains(String text) {

@@ -60,6 +60,12 @@ final class LocalRuns implements RunSource, NamedLockListener {
 
   private synchronized void add(String job, PartView part) {
     NavigableMap<Instant, List<PartView>> runs = jobs.computeIfAbsent(job, key -> new TreeMap<>());
+    // A pause has one mark, so that it does not push the failures that led to it off the timeline.
+    if (part.label() == RunLabel.PAUSED
+        && !runs.isEmpty()
+        && runs.lastEntry().getValue().get(0).label() == RunLabel.PAUSED) {
+      return;
+    }
     runs.computeIfAbsent(part.due(), key -> new ArrayList<>(1)).add(part);
     while (runs.size() > JobList.TIMELINE_RUNS
         || (runs.size() > FEWEST_RUNS
@@ -84,7 +90,7 @@ final class LocalRuns implements RunSource, NamedLockListener {
 
   /** With a fixed delay nothing is due while a run goes on, though each node's scheduler fires. */
   private static boolean isOnlyTooEarly(ListedJob job, PartView part) {
-    return part.label() == RunLabel.STILL_RUNNING && !part.manual() && job.hasFixedDelay();
+    return part.label() == RunLabel.STILL_RUNNING && !part.manual() && job.hasOnlyFixedDelays();
   }
 
   @Override
@@ -93,8 +99,8 @@ final class LocalRuns implements RunSource, NamedLockListener {
   }
 
   @Override
-  public List<PartView> parts(ListedJob job, Instant due) {
-    return all(job).stream().filter(part -> part.due().equals(due)).toList();
+  public List<PartView> parts(ListedJob job, RunSpan run) {
+    return job.runs(all(job)).getOrDefault(run, List.of());
   }
 
   @Override

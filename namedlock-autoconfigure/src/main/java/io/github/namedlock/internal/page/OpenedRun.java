@@ -10,12 +10,13 @@ import java.util.List;
  * @param partCount 0 if the run is no longer kept
  */
 record OpenedRun(List<PartView> parts, int partCount) {
+  private static final int MOST_SHOWN = 1024;
 
   static OpenedRun of(List<PartView> all) {
     return new OpenedRun(
         all.stream()
             .sorted(Comparator.comparing(PartView::label))
-            .limit(RunSource.MOST_PARTS)
+            .limit(MOST_SHOWN)
             .sorted(Comparator.comparing(PartView::part))
             .toList(),
         all.size());

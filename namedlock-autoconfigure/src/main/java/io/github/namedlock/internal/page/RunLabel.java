@@ -43,8 +43,8 @@ enum RunLabel {
     };
   }
 
-  boolean isDecided() {
-    return this != RUNNING && this != WAITING;
+  boolean tellsHowJobIsDoing() {
+    return this != RUNNING && this != WAITING && this != PAUSED;
   }
 
   boolean isTrouble() {

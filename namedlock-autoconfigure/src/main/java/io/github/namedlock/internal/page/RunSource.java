@@ -1,6 +1,5 @@
 package io.github.namedlock.internal.page;
 
-import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 
@@ -19,8 +18,8 @@ interface RunSource {
    */
   Map<ListedJob, List<PartView>> latest(List<ListedJob> jobs, int runs);
 
-  /** The parts of one run, with their exceptions. */
-  List<PartView> parts(ListedJob job, Instant due);
+  /** The parts of one run, with their exceptions. It has none once it is no longer kept. */
+  List<PartView> parts(ListedJob job, RunSpan run);
 
   /** The nodes that are at work on it. */
   List<String> runningOn(ListedJob job);

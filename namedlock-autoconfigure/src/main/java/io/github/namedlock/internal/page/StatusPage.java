@@ -55,6 +55,7 @@ public final class StatusPage {
       @Nullable JobList.Show show,
       @Nullable String job,
       @Nullable Instant due,
+      @Nullable Boolean manual,
       @Nullable String lock) {
     if (page != null) {
       String text = requireNonNullElse(filter, "");
@@ -62,7 +63,7 @@ public final class StatusPage {
           () -> reader.status(text, requireNonNullElse(show, JobList.Show.ALL), page, controls()));
     }
     if (job != null && due != null) {
-      return ScriptReply.to(() -> reader.open(job, due));
+      return ScriptReply.to(() -> reader.open(job, due, Boolean.TRUE.equals(manual)));
     }
     return lock != null ? ScriptReply.to(() -> endpoint.holders(lock)) : endpoint.summary();
   }

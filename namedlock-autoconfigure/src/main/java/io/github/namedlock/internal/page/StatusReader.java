@@ -54,11 +54,12 @@ final class StatusReader {
   }
 
   /** It has no parts if this node has no such job. */
-  OpenedRun open(String address, Instant due) {
+  OpenedRun open(String address, Instant due, boolean manual) {
     return OpenedRun.of(
         ListedJob.all(jobs.schedules()).stream()
             .filter(job -> job.address().equals(address))
-            .flatMap(job -> readRuns(source -> source.parts(job, due)).value().stream())
+            .map(job -> readRuns(source -> source.parts(job, job.runOf(due, manual))))
+            .flatMap(parts -> parts.value().stream())
             .toList());
   }
 

@@ -1,7 +1,10 @@
 package io.github.namedlock.internal.page;
 
 import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.mapping;
+import static java.util.stream.Collectors.toList;
 import static java.util.stream.Collectors.toMap;
+import static java.util.stream.Collectors.toSet;
 
 import io.github.namedlock.RunOutcome;
 import io.github.namedlock.RunRecord;
@@ -13,6 +16,7 @@ import io.github.namedlock.internal.tables.Tables;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -30,12 +34,9 @@ import org.jspecify.annotations.Nullable;
 final class StoredRuns implements RunSource {
   private static final int MOST_EXCEPTIONS = 10;
   private static final String EXCEPTION_LEFT_OUT =
-      "Only a run's first " + MOST_EXCEPTIONS + " exceptions are shown. The tables have them all.";
-
-  /** All the rows of a job that were due after a time. */
-  private record WholeRuns(List<RunRow> rows, Instant after) {
-    static final WholeRuns NONE = new WholeRuns(List.of(), Instant.MIN);
-  }
+      "Only "
+          + MOST_EXCEPTIONS
+          + " parts of a run show their exception. The tables have any others.";
 
   private final Tables tables;
   private final Spelling spelling;
@@ -62,57 +63,63 @@ final class StoredRuns implements RunSource {
   @Override
   public Map<ListedJob, List<PartView>> latest(List<ListedJob> jobs, int runs) {
     Function<ListedJob, Integer> limit = job -> Math.min(runs * job.partitions(), MOST_PARTS) + 1;
-    Map<String, WholeRuns> stored =
-        read(jobs.stream().collect(toMap(this::key, limit, Math::max)), runs);
-    return jobs.stream()
-        .collect(
-            toMap(
-                Function.identity(),
-                job -> withLocalRuns(job, stored.getOrDefault(key(job), WholeRuns.NONE))));
+    return read(jobs.stream().collect(toMap(Function.identity(), limit)), runs);
   }
 
   /**
    * A limit counts rows, so it may cut the oldest run in two, and that one is dropped. A job that
    * loops over tenants has more rows to a run than parts, and is read again with a higher limit.
    */
-  private Map<String, WholeRuns> read(Map<String, Integer> limits, int runs) {
-    Map<String, List<RunRow>> rowsByJob =
-        tables.latest(limits).stream().collect(groupingBy(RunRow::jobKey));
-    Map<String, WholeRuns> whole = new HashMap<>();
-    Map<String, Integer> higherLimits = new HashMap<>();
+  private Map<ListedJob, List<PartView>> read(Map<ListedJob, Integer> limits, int wantedRuns) {
+    Map<String, Integer> limitsByKey = new HashMap<>();
+    limits.forEach((job, limit) -> limitsByKey.merge(key(job), limit, Math::max));
+    Map<String, List<PartView>> storedByKey =
+        tables.latest(limitsByKey).stream()
+            .collect(groupingBy(RunRow::jobKey, mapping(this::view, toList())));
+    Map<ListedJob, List<PartView>> found = new HashMap<>();
+    Map<ListedJob, Integer> higherLimits = new HashMap<>();
     limits.forEach(
         (job, limit) -> {
-          List<RunRow> rows = rowsByJob.getOrDefault(job, List.of());
-          List<Instant> dues = rows.stream().map(row -> row.record().due()).distinct().toList();
-          if (rows.size() < limit) {
-            whole.put(job, new WholeRuns(rows, Instant.MIN));
-          } else if (dues.size() > (limit > MOST_PARTS ? FEWEST_RUNS : runs)) {
-            Instant cut = Collections.min(dues);
-            List<RunRow> later =
-                rows.stream().filter(row -> row.record().due().isAfter(cut)).toList();
-            whole.put(job, new WholeRuns(later, cut));
-          } else {
+          List<PartView> stored = storedByKey.getOrDefault(key(job), List.of());
+          boolean isCut = stored.size() >= limit;
+          Instant cut =
+              isCut ? Collections.min(stored.stream().map(PartView::due).toList()) : Instant.MIN;
+          List<PartView> whole = inRunsAfter(cut, job, stored);
+          if (isCut && job.runs(whole).size() < (limit > MOST_PARTS ? FEWEST_RUNS : wantedRuns)) {
             higherLimits.put(job, 4 * limit);
+          } else {
+            found.put(job, merge(job, whole, inRunsAfter(cut, job, local.all(job))));
           }
         });
     if (!higherLimits.isEmpty()) {
-      whole.putAll(read(higherLimits, runs));
+      found.putAll(read(higherLimits, wantedRuns));
     }
-    return whole;
+    return found;
   }
 
-  private List<PartView> withLocalRuns(ListedJob job, WholeRuns stored) {
-    List<PartView> parts = stored.rows().stream().map(this::view).toList();
-    List<Instant> dues = parts.stream().map(PartView::due).distinct().toList();
+  private static List<PartView> inRunsAfter(Instant time, ListedJob job, List<PartView> parts) {
+    return parts.stream().filter(part -> job.runOf(part).from().isAfter(time)).toList();
+  }
+
+  /** The stored parts, and those of this node's own of which they say nothing. */
+  private static List<PartView> merge(ListedJob job, List<PartView> stored, List<PartView> own) {
+    Map<RunSpan, Set<RunLabel>> labels =
+        stored.stream().collect(groupingBy(job::runOf, mapping(PartView::label, toSet())));
     Stream<PartView> withoutRow =
-        local.all(job).stream()
-            .filter(own -> own.label() != RunLabel.ELSEWHERE && own.due().isAfter(stored.after()))
-            .filter(own -> dues.stream().noneMatch(due -> isSameRun(job, own, due)));
-    return Stream.concat(parts.stream(), withoutRow).toList();
+        own.stream().filter(part -> addsTo(labels.getOrDefault(job.runOf(part), Set.of()), part));
+    return Stream.concat(stored.stream(), withoutRow).toList();
   }
 
-  private static boolean isSameRun(ListedJob job, PartView own, Instant due) {
-    return own.due().equals(due) || (!own.manual() && job.areInOnePeriod(own.due(), due));
+  /**
+   * Once a run has rows, they know better than one node: another may have done what this one could
+   * not. But none does that for a run by hand, or for a call that failed before it had a lock name.
+   */
+  private static boolean addsTo(Set<RunLabel> stored, PartView own) {
+    if (stored.isEmpty()) {
+      return own.label() != RunLabel.ELSEWHERE;
+    }
+    boolean hadNoName = own.label() == RunLabel.FAILED && own.millis() == null;
+    return (own.manual() || hadNoName) && own.label().isTrouble() && !stored.contains(own.label());
   }
 
   private PartView view(RunRow row) {
@@ -120,12 +127,17 @@ final class StoredRuns implements RunSource {
     return PartView.of(row.record(), lost ? RunLabel.LOST : RunLabel.of(row.record()));
   }
 
-  /** Stack traces are long, so only a few are read. */
+  /** Stack traces are long, so only a few are read, and first those of the parts that threw. */
   @Override
-  public List<PartView> parts(ListedJob job, Instant due) {
+  public List<PartView> parts(ListedJob job, RunSpan run) {
+    List<RunRow> rows =
+        tables.dueBetween(key(job), run.from(), run.until()).stream()
+            .filter(row -> job.runOf(view(row)).equals(run))
+            .sorted(Comparator.comparing(row -> row.record().outcome() != RunOutcome.FAILED))
+            .toList();
     List<PartView> parts = new ArrayList<>();
     int exceptions = 0;
-    for (RunRow row : tables.parts(key(job), due)) {
+    for (RunRow row : rows) {
       if (mayHaveException(row.record().outcome())) {
         String text = exceptions++ < MOST_EXCEPTIONS ? exceptionOf(row) : EXCEPTION_LEFT_OUT;
         parts.add(view(row).withException(text));
@@ -133,7 +145,7 @@ final class StoredRuns implements RunSource {
         parts.add(view(row));
       }
     }
-    return parts.isEmpty() ? local.parts(job, due) : parts;
+    return merge(job, parts, local.parts(job, run));
   }
 
   private static boolean mayHaveException(@Nullable RunOutcome outcome) {

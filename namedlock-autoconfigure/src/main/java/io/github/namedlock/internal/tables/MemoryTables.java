@@ -154,10 +154,11 @@ public final class MemoryTables implements Tables {
   }
 
   @Override
-  public synchronized List<RunRow> parts(String jobKey, Instant due) {
+  public synchronized List<RunRow> dueBetween(String jobKey, Instant from, Instant until) {
     return runs.values().stream()
         .map(Stored::row)
-        .filter(row -> row.jobKey().equals(jobKey) && row.record().due().equals(due))
+        .filter(row -> row.jobKey().equals(jobKey))
+        .filter(row -> !row.record().due().isBefore(from) && row.record().due().isBefore(until))
         .toList();
   }
 

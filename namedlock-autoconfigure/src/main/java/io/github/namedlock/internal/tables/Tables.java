@@ -90,8 +90,8 @@ public interface Tables {
    */
   List<RunRow> latest(Map<String, Integer> limits);
 
-  /** The parts of a job's run that was due at this time. Exceptions may be left out. */
-  List<RunRow> parts(String jobKey, Instant due);
+  /** A job's rows that were due from one time until before another. Exceptions may be left out. */
+  List<RunRow> dueBetween(String jobKey, Instant from, Instant until);
 
   /**
    * Deletes finished rows that were due longer ago than this, except those of each job's latest

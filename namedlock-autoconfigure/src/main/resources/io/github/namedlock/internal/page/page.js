@@ -17,13 +17,13 @@ const LABELS = {
   BUSY: ['B', 'warn', 'Lock busy', 'Something else held the lock until the timeout.'],
   STILL_RUNNING: ['»', 'warn', 'Skipped', 'An earlier run had not ended.'],
   NEVER_STARTED: ['∅', 'warn', 'Never started', 'No node started it before the next run, or before it was too old.'],
-  PAUSED: ['‖', 'idle', 'Paused', 'The job was paused.'],
+  PAUSED: ['‖', 'idle', 'Paused', 'The job was paused. Later runs in the same pause have no mark.'],
   ELSEWHERE: ['→', 'idle', 'Left to another node', 'This node does not know how it ended.'],
 };
 
 // What the reader has chosen, and what the node last said.
 let page = 1;
-let opened = null; // The run whose parts are shown: {job, due, parts, partCount, problem}.
+let opened = null; // The run whose parts are shown: {job, due, manual, parts, partCount, problem, loading}.
 let note = null; // The answer to the latest press of a button: {job, text, colour}.
 let status = null;
 let answeredAt = null;
@@ -115,7 +115,7 @@ function timeline(job) {
     const [mark, colour, name] = LABELS[run.label];
     const text = `${name}, ${run.manual ? 'by hand' : 'due'} ${time(run.due)}`;
     return el('button', {
-      class: `mark ${colour}`, 'data-key': run.due, 'data-action': 'open', title: text, 'aria-label': text,
+      class: `mark ${colour}`, 'data-key': run.due, 'data-manual': run.manual, 'data-action': 'open', title: text, 'aria-label': text,
       'aria-expanded': opened?.job === job.address && opened.due === run.due, tabindex: run === stop ? 0 : -1,
     }, mark);
   }));
@@ -135,9 +135,9 @@ function partLine(part, job) {
 }
 
 function openedRun(job) {
-  const {due, parts, partCount, problem} = opened;
+  const {due, manual, parts, partCount, problem} = opened;
   return el('div', {class: 'run'},
-    el('strong', {}, `Run ${parts?.[0]?.manual ? 'started by hand' : 'due'} at ${time(due)}`),
+    el('strong', {}, `Run ${manual ? 'started by hand' : 'due'} at ${time(due)}`),
     problem && notice('bad', problem),
     partCount === 0 && quiet('This run is no longer kept.'),
     partCount > parts?.length && quiet(`These are the ${parts.length.toLocaleString()} worst of ${count(partCount, 'part')}.`),
@@ -272,14 +272,16 @@ async function refresh() {
 
 async function loadOpenedRun() {
   const run = opened;
-  if (!status.jobs.rows.some(job => job.address === run?.job)) {
+  if (!status.jobs.rows.some(job => job.address === run?.job) || run.loading) {
     return;
   }
+  run.loading = true;
   try {
-    Object.assign(run, await ask({job: run.job, due: run.due}), {problem: null});
+    Object.assign(run, await ask({job: run.job, due: run.due, manual: run.manual}), {problem: null});
   } catch (error) {
     run.problem = error.message;
   }
+  run.loading = false;
   drawJobs(status);
 }
 
@@ -321,10 +323,10 @@ function choose(newPage, afterMillis = 0) {
 }
 
 byId('jobs').addEventListener('click', ({target}) => {
-  const {action, key} = target.dataset;
+  const {action, key, manual} = target.dataset;
   const job = target.closest('.job')?.dataset.key;
   if (action === 'open') {
-    opened = opened?.job === job && opened.due === key ? null : {job, due: key};
+    opened = opened?.job === job && opened.due === key ? null : {job, due: key, manual: manual === 'true'};
     drawJobs(status);
     loadOpenedRun();
   } else if (action === 'previous' || action === 'next') {
