@@ -144,11 +144,13 @@ class PageDataTest extends WebTest {
     assertThat(node.jobs().runNow("print").join()).isEqualTo(RunOutcome.UNAVAILABLE);
     eventually(() -> assertThat(labels(node, "mail")).endsWith("UNAVAILABLE"));
     relay.set(Relay.Mode.PASS);
-    eventually(() -> assertThat(labels(node, "mail")).containsSubsequence("UNAVAILABLE", "RAN"));
+    eventually(
+        () -> assertThat(read(node, "page=1", "$..tablesProblem")).allMatch(Objects::isNull));
+    eventually(
+        () -> assertThat(labels(node, "mail")).containsSubsequence("RAN", "UNAVAILABLE", "RAN"));
     holdOutside("print");
     assertThat(node.jobs().runNow("print").join()).isEqualTo(RunOutcome.BUSY);
 
-    assertThat(read(node, "page=1", "$..tablesProblem")).allMatch(Objects::isNull);
     assertThat(labels(node, "print")).containsExactly("UNAVAILABLE", "BUSY");
     assertThat(ofLastRun(node, "print", "exception").toString()).contains("NamedLockBusyException");
     assertThat(addresses(node, "page=1&show=trouble")).contains("print");

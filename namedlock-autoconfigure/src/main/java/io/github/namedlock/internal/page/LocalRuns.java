@@ -60,11 +60,9 @@ final class LocalRuns implements RunSource, NamedLockListener {
 
   private synchronized void add(String job, PartView part) {
     NavigableMap<Instant, List<PartView>> runs = jobs.computeIfAbsent(job, key -> new TreeMap<>());
-    // A pause has one mark, so that it does not push the failures that led to it off the timeline.
-    if (part.label() == RunLabel.PAUSED
-        && !runs.isEmpty()
-        && runs.lastEntry().getValue().get(0).label() == RunLabel.PAUSED) {
-      return;
+    // One mark tells of a pause. More would push the failures that led to it off the timeline.
+    if (fellInPause(part)) {
+      runs.values().removeIf(run -> run.stream().allMatch(LocalRuns::fellInPause));
     }
     runs.computeIfAbsent(part.due(), key -> new ArrayList<>(1)).add(part);
     while (runs.size() > JobList.TIMELINE_RUNS
@@ -78,6 +76,10 @@ final class LocalRuns implements RunSource, NamedLockListener {
           .retainAll(registry.schedules().stream().map(each -> each.job().name()).collect(toSet()));
       sizeAfterPurge = jobs.size();
     }
+  }
+
+  private static boolean fellInPause(PartView part) {
+    return part.label() == RunLabel.PAUSED;
   }
 
   synchronized List<PartView> all(ListedJob job) {

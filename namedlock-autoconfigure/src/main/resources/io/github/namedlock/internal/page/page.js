@@ -17,7 +17,7 @@ const LABELS = {
   BUSY: ['B', 'warn', 'Lock busy', 'Something else held the lock until the timeout.'],
   STILL_RUNNING: ['»', 'warn', 'Skipped', 'An earlier run had not ended.'],
   NEVER_STARTED: ['∅', 'warn', 'Never started', 'No node started it before the next run, or before it was too old.'],
-  PAUSED: ['‖', 'idle', 'Paused', 'The job was paused. Later runs in the same pause have no mark.'],
+  PAUSED: ['‖', 'idle', 'Paused', 'The job was paused. Only the latest such run has a mark.'],
   ELSEWHERE: ['→', 'idle', 'Left to another node', 'This node does not know how it ended.'],
 };
 
