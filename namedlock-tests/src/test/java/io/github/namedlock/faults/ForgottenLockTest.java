@@ -29,6 +29,7 @@ import org.junit.jupiter.api.parallel.Isolated;
 @Isolated
 @Execution(ExecutionMode.SAME_THREAD)
 @Tag("any-boot")
+@Tag("slow")
 class ForgottenLockTest extends ServerTest {
 
   private Logs logs;

@@ -16,6 +16,7 @@ import org.junit.jupiter.api.Test;
 
 /** A node that has one lock of each kind, and leads, is killed or frozen. */
 @Tag("any-boot")
+@Tag("slow")
 class KindProcessTest extends ServerTest {
 
   private static final int LOCKS = Kind.values().length + 1;

@@ -28,6 +28,7 @@ import java.util.Set;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.api.parallel.ExecutionMode;
@@ -40,6 +41,7 @@ import org.springframework.scheduling.annotation.Scheduled;
 /** It looks at all the JVM's threads, so it runs alone. */
 @Isolated
 @Execution(ExecutionMode.SAME_THREAD)
+@Tag("slow")
 class ShutdownTest extends ServerTest {
 
   static class Farewell implements DisposableBean {

@@ -14,6 +14,7 @@ import io.github.namedlock.RunOutcome;
 import java.util.Objects;
 import java.util.stream.IntStream;
 import org.aopalliance.intercept.MethodInterceptor;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.springframework.aop.Advisor;
 import org.springframework.aop.ProxyMethodInvocation;
@@ -26,6 +27,7 @@ import org.springframework.core.env.Environment;
 import org.springframework.scheduling.annotation.Scheduled;
 
 /** What the page says of a job that advice calls once for each tenant. */
+@Tag("slow")
 class TenantRunsTest extends WebTest {
   private static final String AT_ONCE = "test.first-run=0";
   private static final String NO_WAIT = "namedlock.timeout=0";
